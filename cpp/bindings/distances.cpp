@@ -1,0 +1,144 @@
+// Distances, costs and angles between packed collections.
+#include <algorithm>
+#include <cmath>
+
+#include "bindings/bindings.hpp"
+#include "engine/engine.hpp"
+#include "geometry/principal_angles.hpp"
+
+namespace sgot {
+namespace {
+
+Metric make_metric(const std::vector<std::pair<double, double>>& weights, double p, double q,
+                   Grassmann grassmann, double real_scale, double imag_scale, double martin_floor) {
+  require(!weights.empty(), "at least one eta is needed");
+  Metric metric{{}, p, q, grassmann, real_scale, imag_scale, martin_floor};
+  for (const auto& [eigenvalue, subspace] : weights) metric.blends.push_back({eigenvalue, subspace});
+  return metric;
+}
+
+Solvers make_solvers(py::handle general, bool use_shortcuts) {
+  const auto solve = [general](const TransportBatch& batch, double p) {
+    const py::gil_scoped_acquire gil;
+    const auto array = [](const auto& values) {
+      return py::array(std::ssize(values), values.data());
+    };
+    const Contiguous<double> distances =
+        general(array(batch.costs), array(batch.supplies), array(batch.demands), array(batch.rows),
+                array(batch.columns), p);
+    return std::vector<double>(distances.data(), distances.data() + distances.size());
+  };
+  return {solve, use_shortcuts};
+}
+
+void require_one_dimension(const Collection& x, const Collection* y) {
+  require(!y || !x.size() || !y->size() || x[0].dim == (*y)[0].dim, "the dimensions differ");
+}
+
+OutputArray view_output(py::array& out, const Metric& metric, Index rows, Index columns) {
+  const bool single = py::isinstance<py::array_t<float>>(out);
+  require((single || py::isinstance<py::array_t<double>>(out)) && out.ndim() == 3 &&
+              out.shape(0) == std::ssize(metric.blends) && out.shape(1) == rows &&
+              out.shape(2) == columns,
+          "the output array does not fit the job");
+  const auto step = [&](int axis) { return out.strides(axis) / out.itemsize(); };
+  return {out.mutable_data(), single, step(0), step(1), step(2)};
+}
+
+// Runs kernel(request) without the GIL.
+template <class Kernel>
+void run(const Collection& x, const Collection* y, const Metric& metric, int threads,
+         py::handle progress, Kernel kernel) {
+  require_one_dimension(x, y);
+  Job job = python_job(threads, progress);
+  const py::gil_scoped_release released;
+  kernel(Request{x, y, metric, job});
+}
+
+void run_pairwise(const Collection& x, const Collection* y, const Metric& metric,
+                  py::handle general, bool use_shortcuts, int threads, py::handle progress,
+                  py::array out, bool condensed) {
+  require(!(condensed && y), "only one collection has a condensed form");
+  const Index n = x.size();
+  const OutputArray view = condensed ? view_output(out, metric, 1, n * (n - 1) / 2)
+                                     : view_output(out, metric, n, y ? y->size() : n);
+  run(x, y, metric, threads, progress, [&](const Request& request) {
+    pairwise(request, make_solvers(general, use_shortcuts), view, condensed);
+  });
+}
+
+void run_paired(const Collection& x, const Collection& y, const Metric& metric, py::handle general,
+                bool use_shortcuts, int threads, py::handle progress, py::array out) {
+  require(x.size() == y.size(), "the lengths differ");
+  const OutputArray view = view_output(out, metric, x.size(), 1);
+  run(x, &y, metric, threads, progress,
+      [&](const Request& request) { paired(request, make_solvers(general, use_shortcuts), view); });
+}
+
+double run_distance(const Collection& a, const Collection& b, const Metric& metric,
+                    py::handle general, bool use_shortcuts) {
+  require(a.size() == 1 && b.size() == 1 && metric.blends.size() == 1, "one pair and one eta");
+  double distance = 0;
+  run(a, &b, metric, 1, py::none(), [&](const Request& request) {
+    paired(request, make_solvers(general, use_shortcuts), {&distance, false, 0, 0, 0});
+  });
+  return distance;
+}
+
+py::tuple run_nearest(const Collection& x, const Collection* y, const Metric& metric,
+                      py::handle general, bool use_shortcuts, int threads, py::handle progress,
+                      Index k) {
+  require(k >= 1 && metric.blends.size() == 1, "one eta and at least one neighbour");
+  py::array_t<double> distances({Index{x.size()}, k});
+  py::array_t<Index> indices({Index{x.size()}, k});
+  double* distances_out = distances.mutable_data();
+  Index* indices_out = indices.mutable_data();
+  run(x, y, metric, threads, progress, [&](const Request& request) {
+    nearest(request, make_solvers(general, use_shortcuts), k, distances_out, indices_out);
+  });
+  return py::make_tuple(distances, indices);
+}
+
+void run_cost_matrices(const Collection& x, const Collection& y, const Metric& metric, int threads,
+                       py::array_t<double, py::array::c_style> out) {
+  const auto holds = [&](const Collection& side, int axis) {
+    return out.shape(axis) == side.size() && std::ranges::all_of(side.items, [&](const auto& item) {
+             return std::ssize(item->atoms) <= out.shape(axis + 2);
+           });
+  };
+  require(out.ndim() == 4 && holds(x, 0) && holds(y, 1), "the output array does not fit the job");
+  const Index rows = out.shape(2), columns = out.shape(3);
+  double* data = out.mutable_data();
+  run(x, &y, metric, threads, py::none(),
+      [&](const Request& request) { cost_matrices(request, rows, columns, data); });
+}
+
+// The principal angles between one atom of each of two single operators.
+std::vector<double> atom_angles(const Collection& a, Index i, const Collection& b, Index j) {
+  require_one_dimension(a, &b);
+  const Operator &first = *a.items.at(0), &second = *b.items.at(0);
+  std::vector<double> radians;
+  for (const Angle& angle : principal_angles(first, first.atoms.at(i), second, second.atoms.at(j))) {
+    radians.push_back(std::atan2(std::sqrt(angle.sine_squared), std::sqrt(angle.cosine_squared)));
+  }
+  return radians;
+}
+
+}  // namespace
+
+void bind_distances(py::module_& module) {
+  py::enum_<Grassmann>(module, "Grassmann", py::module_local())
+      .value("chordal", Grassmann::kChordal)
+      .value("geodesic", Grassmann::kGeodesic)
+      .value("procrustes", Grassmann::kProcrustes)
+      .value("martin", Grassmann::kMartin);
+  py::class_<Metric>(module, "Metric", py::module_local()).def(py::init(&make_metric));
+  module.def("pairwise", &run_pairwise);
+  module.def("paired", &run_paired);
+  module.def("distance", &run_distance);
+  module.def("nearest", &run_nearest);
+  module.def("cost_matrices", &run_cost_matrices);
+  module.def("atom_angles", &atom_angles);
+}
+
+}  // namespace sgot

@@ -1,0 +1,110 @@
+#include "engine/sinks.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <stdexcept>
+#include <type_traits>
+
+namespace sgot {
+namespace {
+
+constexpr double kLargest = std::numeric_limits<double>::max();
+
+template <class Real>
+Real narrow(double distance) {
+  if (std::is_same_v<Real, float> && distance > std::numeric_limits<float>::max() &&
+      distance <= kLargest) {
+    throw std::invalid_argument("dtype: a distance is too large for float32; use float64");
+  }
+  return static_cast<Real>(distance);
+}
+
+}  // namespace
+
+template <class Real>
+void MatrixSink::write(const Distances& tile) const {
+  Real* out = static_cast<Real*>(out_.data) + tile.blend * out_.blend_step;
+  const auto rows = tile.rows, columns = tile.columns;
+  const auto value = [values = tile.values, step = tile.row_step](std::size_t i, std::size_t j) {
+    return narrow<Real>(values[i * step + j]);
+  };
+  // Each pass walks along whichever index is closer together in memory.
+  const auto by_rows = [&](auto position) {
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      for (std::size_t j = 0; j < columns.size(); ++j) {
+        out[position(rows[i], columns[j])] = value(i, j);
+      }
+    }
+  };
+  const auto write_plain = [&](std::ptrdiff_t row_step, std::ptrdiff_t column_step) {
+    if (std::abs(column_step) <= std::abs(row_step)) {
+      return by_rows([=](Index i, Index j) { return i * row_step + j * column_step; });
+    }
+    for (std::size_t j = 0; j < columns.size(); ++j) {
+      Real* line = out + columns[j] * column_step;
+      for (std::size_t i = 0; i < rows.size(); ++i) line[rows[i] * row_step] = value(i, j);
+    }
+  };
+  if (form_ == kCondensed) {
+    return by_rows([size = size_, step = out_.column_step](Index i, Index j) {
+      const Index low = std::min(i, j), high = std::max(i, j);
+      return (low * (2 * size - low - 3) / 2 + high - 1) * step;
+    });
+  }
+  write_plain(out_.row_step, out_.column_step);
+  if (form_ == kMirrored) write_plain(out_.column_step, out_.row_step);
+}
+
+void MatrixSink::store(const Distances& distances) {
+  out_.single_precision ? write<float>(distances) : write<double>(distances);
+}
+
+NeighbourSink::NeighbourSink(Index queries, Index k, bool rows_are_queries,
+                             bool columns_are_queries)
+    : k_(k),
+      rows_are_queries_(rows_are_queries),
+      columns_are_queries_(columns_are_queries),
+      heaps_(queries * k, {kLargest, std::numeric_limits<Index>::max()}),
+      cutoffs_(queries) {
+  for (auto& value : cutoffs_) value.store(kLargest, std::memory_order_relaxed);
+}
+
+void NeighbourSink::offer(Index query, Neighbour candidate) {
+  const std::lock_guard lock(locks_[query % std::ssize(locks_)]);
+  const auto heap = heaps_.begin() + query * k_;
+  if (candidate >= *heap) return;
+  std::pop_heap(heap, heap + k_);
+  heap[k_ - 1] = candidate;
+  std::push_heap(heap, heap + k_);
+  cutoffs_[query].store(heap->first, std::memory_order_relaxed);
+}
+
+void NeighbourSink::store(const Distances& tile) {
+  const double* values = tile.values;
+  for (const Index row : tile.rows) {
+    for (std::size_t j = 0; rows_are_queries_ && j < tile.columns.size(); ++j) {
+      if (values[j] <= cutoff(row)) offer(row, {values[j], tile.columns[j]});
+    }
+    for (std::size_t j = 0; columns_are_queries_ && j < tile.columns.size(); ++j) {
+      if (values[j] <= cutoff(tile.columns[j])) offer(tile.columns[j], {values[j], row});
+    }
+    values += tile.row_step;
+  }
+}
+
+bool NeighbourSink::write_cutoffs(Index row, std::span<const Index> columns, double* out) const {
+  const double for_row = rows_are_queries_ ? cutoff(row) : 0;
+  for (const Index column : columns) {
+    *out++ = columns_are_queries_ ? std::max(for_row, cutoff(column)) : for_row;
+  }
+  return true;
+}
+
+void NeighbourSink::finish(double* distances, Index* indices) {
+  for (auto heap = heaps_.begin(); heap != heaps_.end(); heap += k_) {
+    std::sort_heap(heap, heap + k_);
+  }
+  for (const auto& [distance, index] : heaps_) *distances++ = distance, *indices++ = index;
+}
+
+}  // namespace sgot

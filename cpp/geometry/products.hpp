@@ -1,0 +1,81 @@
+// All inner products between two groups of operators, as one real matrix product.
+//
+// For slots a + ib and c + id, the four real products ac, ad, bc and bd give the inner product with
+// both c + id and its conjugate. The kernel is our own, not Eigen's, because it reads one operand
+// in place and the other from panels that are packed once for thousands of products.
+#pragma once
+
+#include <span>
+
+#include "spectrum/operator.hpp"
+#include "support/job.hpp"
+#include "support/simd.hpp"
+
+namespace sgot {
+
+using Operators = std::span<const Operator* const>;
+
+// One side's columns of operators of one shape, ordered [column][operator] so that neighbouring
+// products belong to neighbouring operators, and cut into panels as wide as the kernel.
+class Panels {
+ public:
+  static constexpr int kVectors = 3;
+  static constexpr int kWidth = kVectors * kLanes;
+
+  void pack(Operators operators, Side side);
+
+  int operators() const { return operators_; }
+  int width() const { return width_; }
+  int dim() const { return dim_; }
+  // The panel whose first column is `start`, as [dim][width_at(start)].
+  const double* panel(int start) const { return values_.data() + std::size_t{1} * start * dim_; }
+  int width_at(int start) const { return std::min(kWidth, width_ - start); }
+
+ private:
+  int operators_ = 0, width_ = 0, dim_ = 0;
+  std::vector<const double*> sources_;
+  Scratch values_;
+};
+
+// The products of one row operator with every operator of the panels.
+struct ProductBlock {
+  const double* values;
+  std::ptrdiff_t row_step;
+  int column_step;
+
+  const double* at(int row_column, int panel_column) const {
+    return values + row_column * row_step + panel_column * column_step;
+  }
+
+  // The inner product of row slot i with slot j of one operator, or with its conjugate.
+  Complex at(const Shape& rows, int i, const Shape& columns, int j, int lane, bool crossed) const {
+    const double* ac = at(rows.column_of(i), columns.column_of(j)) + lane;
+    const bool has_b = i >= rows.real_slots, has_d = j >= columns.real_slots;
+    const double sign = crossed ? -1 : 1;
+    const double ad = has_d ? sign * ac[column_step] : 0;
+    const double bc = has_b ? ac[row_step] : 0;
+    const double bd = has_b && has_d ? sign * ac[row_step + column_step] : 0;
+    return {*ac + bd, ad - bc};
+  }
+};
+
+class Products {
+ public:
+  explicit Products(Job& job) : job_(job) {}
+
+  void multiply(Operators rows, Side side, const Panels& panels);
+
+  // The block of the row operator whose columns follow `columns_before` of the other rows'.
+  ProductBlock block(int columns_before) const {
+    return {values_.data() + columns_before * row_step_, row_step_, column_step_};
+  }
+
+ private:
+  Job& job_;
+  std::vector<const double*> sources_;
+  Scratch values_;
+  std::ptrdiff_t row_step_ = 0;
+  int column_step_ = 0;
+};
+
+}  // namespace sgot

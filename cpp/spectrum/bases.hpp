@@ -1,0 +1,14 @@
+// Bases of eigenspaces.
+#pragma once
+
+#include <Eigen/Core>
+#include <optional>
+
+namespace sgot {
+
+// Both take unit columns, and give nothing if those are linearly dependent.
+std::optional<Eigen::MatrixXcd> orthonormal_basis(const Eigen::MatrixXcd& columns);
+// The L in the span of `columns` with L^H columns = I.
+std::optional<Eigen::MatrixXcd> dual_basis(const Eigen::MatrixXcd& columns);
+
+}  // namespace sgot

@@ -1,0 +1,103 @@
+// The packed, immutable form of one spectrum.
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+namespace sgot {
+
+using Complex = std::complex<double>;
+
+// Leaves room to subtract eigenvalues and add up costs without overflow.
+inline constexpr double kLargestEigenvalue = 1e300;
+
+enum Side { kRight = 0, kLeft = 1 };
+
+// A unit vector re + i sign im, zero-padded to whole lanes. `im` is null for a real vector.
+struct VectorView {
+  const double* re;
+  const double* im;
+  double sign = 1;
+
+  VectorView conjugated_if(bool flip) const { return {re, im, flip ? -sign : sign}; }
+  Complex operator[](int k) const { return {re[k], im ? sign * im[k] : 0}; }
+};
+
+// A stored right and left vector with their eigenvalue. A conjugate pair shares one slot.
+struct Slot {
+  Complex eigenvalue;
+  double mass;
+};
+
+// An eigenvalue with its eigenspace, which `multiplicity` orthonormal slots span from `slot` on.
+struct Atom {
+  int slot;
+  int multiplicity;
+  bool conjugated;  // the atom is the complex conjugate of what its slot stores
+  double mass;
+};
+
+// One column of the input: the `member`th basis vector of an atom.
+struct Mode {
+  int atom;
+  int member;
+  double weight;
+};
+
+// Operators of one shape can share a vector register, one to a lane.
+struct Shape {
+  int real_slots = 0;  // these come first, one column each; complex slots take two
+  int complex_slots = 0;
+  bool has_twins = false;      // some slot stands for two conjugate atoms
+  bool closed = false;         // the measure is its own conjugate, so slots are its orbits
+  bool has_subspaces = false;  // some atom is a repeated eigenvalue
+  bool unit_masses = false;    // real slots have mass 1, complex ones complex_slot_mass()
+
+  int slots() const { return real_slots + complex_slots; }
+  int columns() const { return real_slots + 2 * complex_slots; }
+  int column_of(int slot) const { return slot < real_slots ? slot : 2 * slot - real_slots; }
+  int complex_slot_mass() const { return closed ? 2 : 1; }
+  int unit_mass(int slot) const { return slot < real_slots ? 1 : complex_slot_mass(); }
+  int total_units() const { return real_slots + complex_slot_mass() * complex_slots; }
+  auto operator<=>(const Shape&) const = default;
+};
+
+struct Operator {
+  Shape shape;
+  int dim = 0;
+  int stride = 0;  // dim, rounded up to whole lanes
+  double dt = 0;   // NaN where unknown
+  // Masses are not divided by their total: whole numbers keep transport free of rounding.
+  double total_mass = 0;
+  double radius = 0;  // bounds the real and imaginary parts of the eigenvalues
+  std::vector<Slot> slots;
+  std::vector<Atom> atoms;
+  std::vector<Mode> modes;
+  std::unique_ptr<double[]> columns;  // [side][column][stride]
+
+  const double* column(Side side, int index) const {
+    return &columns[static_cast<std::size_t>(side * shape.columns() + index) * stride];
+  }
+  VectorView vector(Side side, int slot) const {
+    const double* re = column(side, shape.column_of(slot));
+    return {re, slot < shape.real_slots ? nullptr : re + stride};
+  }
+  VectorView vector(Side side, const Atom& atom, int member) const {
+    return vector(side, atom.slot + member).conjugated_if(atom.conjugated);
+  }
+  Complex eigenvalue(const Atom& atom) const {
+    return atom.conjugated ? std::conj(slots[atom.slot].eigenvalue) : slots[atom.slot].eigenvalue;
+  }
+};
+
+// Operators are shared, so slicing and joining collections copies no vectors.
+struct Collection {
+  std::vector<std::shared_ptr<const Operator>> items;
+
+  const Operator& operator[](std::size_t index) const { return *items[index]; }
+  std::ptrdiff_t size() const { return std::ssize(items); }
+};
+
+}  // namespace sgot

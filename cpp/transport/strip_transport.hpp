@@ -1,0 +1,52 @@
+// Settles the transport problems between one operator and a strip, each by the cheapest means.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "geometry/ground_costs.hpp"
+#include "transport/general_solver.hpp"
+#include "transport/subset_programme.hpp"
+
+namespace sgot {
+
+struct StripProblems {
+  const Operator& row;
+  const Strip& strip;
+  const GroundCosts& costs;
+  Pairing pairing;
+  int first_lane;
+  const double* cutoffs;  // per lane, past which the distance is of no interest; or null
+};
+
+class StripTransport {
+ public:
+  StripTransport(const Metric& metric, bool use_shortcuts);
+
+  // Writes a distance for each lane from first_lane on, or infinity where it is past its cutoff or
+  // left to the general solver. Returns the latter lanes, whose problems are added to `batch`.
+  const std::vector<int>& solve(const StripProblems& problems, double* distances,
+                                TransportBatch& batch);
+
+ private:
+  bool fits_shortcuts(const StripProblems& problems) const;
+  const SubsetProgramme* programme_for(const StripProblems& problems);
+  void mark_wanted(const StripProblems& problems, const double* powers, bool prune);
+  void solve_in_lanes(const SubsetProgramme& programme, const double* powers, int lanes,
+                      double* means);
+  double solve_alone(const StripProblems& problems, int lane);
+  bool has_underflowed(const StripProblems& problems, int lane);
+  void defer(const StripProblems& problems, int lane, TransportBatch& batch);
+
+  const Metric& metric_;
+  const bool use_shortcuts_;
+  const double largest_cost_;  // whose p-th power is safe to add up
+  std::map<std::pair<Shape, Shape>, SubsetProgramme> programmes_;
+  std::vector<unsigned> wanted_;  // a mask of lanes for each vector
+  std::vector<int> deferred_;
+  Scratch powers_, matrix_, masses_, work_;
+};
+
+}  // namespace sgot

@@ -1,0 +1,26 @@
+"""Fast distances between dynamical systems: Spectral-Grassmann optimal transport.
+
+spectra = sgot.fit_many(series)
+distances = sgot.pairwise(spectra)
+"""
+
+from importlib import import_module
+from typing import Any
+
+from sgot._collections import cost_matrices, paired, pairwise
+from sgot._features import GaussianFeatures
+from sgot._match import Match, match
+from sgot._neighbours import nearest, neighbor_graph
+from sgot._options import Options
+from sgot._pair import cost_matrix, distance, principal_angles
+from sgot._recipe import Recipe
+from sgot._spectrum import Spectra, Spectrum, load
+
+# These bring in heavy or optional libraries, so they load on first use.
+_SUBMODULES = ("baselines", "compat", "datasets", "plot", "reference", "sklearn", "torch")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"sgot.{name}")
+    raise AttributeError(f"module 'sgot' has no attribute {name!r}")

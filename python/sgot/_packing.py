@@ -1,0 +1,158 @@
+"""Hands arrays of eigenvalues and eigenvectors to the core, and words its objections."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from sgot import _checks
+from sgot._checks import Array
+from sgot._core import core
+from sgot._resources import count_threads, require_memory
+
+MAX_RANK = 10_000
+# Input that is not complex128 is converted this many entries at a time.
+_CHUNK_ENTRIES = 1 << 22
+_UNKNOWN_DT = np.full(1, np.nan)
+
+
+def pack(
+    eigenvalues: object,
+    right: object,
+    left: object,
+    weights: object,
+    dt: object,
+    *,
+    batched: bool,
+    check: bool,
+    merge_repeated: bool = True,
+    threads: int | None = 1,
+    aliases: Mapping[str, str] | None = None,
+) -> Any:
+    """A core collection from one spectrum's arrays, or from stacks of them if `batched`.
+
+    `aliases` gives the names under which the caller's user knows the arguments.
+    """
+    name = aliases or {}
+    values = _checks.numeric_array(name.get("eigenvalues", "eigenvalues"), eigenvalues)
+    rights = _checks.numeric_array(name.get("right", "right"), right)
+    lefts = None if left is None else _checks.numeric_array(name.get("left", "left"), left)
+    masses = None
+    if weights is not None:
+        masses = _checks.numeric_array(name.get("weights", "weights"), weights, real=True)
+        if batched and masses.shape == values.shape[1:]:
+            masses = np.broadcast_to(masses, values.shape)
+    _check_shapes(values, rights, lefts, masses, batched, name)
+    options = (_checks.rounding_of(values.dtype), merge_repeated, check, count_threads(threads))
+
+    start = 0
+    try:
+        if not batched:
+            steps = _UNKNOWN_DT if dt is None else np.array([_checks.positive("dt", dt)])
+            lefts = None if lefts is None else _aligned(lefts)[None]
+            rights = _aligned(rights)[None]
+            return core.pack(values[None], rights, lefts, masses, None, steps, *options)
+
+        items = len(values)
+        steps = np.full(items, np.nan) if dt is None else _checks.positive_per_item("dt", dt, items)
+        require_memory(16 * rights.size, f"Packing {items:,} spectra", "Work on part of them.")
+        parts = []
+        size = max(1, _CHUNK_ENTRIES // (rights.shape[1] * rights.shape[2]))
+        for start in range(0, items, size):
+            chunk = slice(start, start + size)
+            sides = _aligned(rights[chunk]), None if lefts is None else _aligned(lefts[chunk])
+            chunk_masses = None if masses is None else masses[chunk]
+            parts.append(
+                core.pack(values[chunk], *sides, chunk_masses, None, steps[chunk], *options)
+            )
+        return core.join(parts)
+    except core.BadItem as error:
+        index, argument, cause = error.args
+        if cause.startswith("is not dual") and lefts is not None:
+            cause += _diagnose_left(values, rights, lefts, start + index)
+        label = _checks.item_label(name.get(argument, argument), start + index, batched)
+        raise ValueError(f"{label} {cause}") from None
+
+
+def pack_modes(
+    eigenvalues: Array, right: Array, left: Array, weights: Array | None, ranks: Array, dt: Array
+) -> Any:
+    """A core collection from trusted modes laid end to end, with their vectors in rows."""
+    if len(ranks) == 0:
+        return core.join([])
+    starts = np.concatenate([[0], np.cumsum(ranks)])
+    sides = _aligned(right).T[None], _aligned(left).T[None]
+    options = (_checks.rounding_of(eigenvalues.dtype), True, False, count_threads(None))
+    try:
+        return core.pack(eigenvalues[None], *sides, weights, starts, dt, *options)
+    except core.BadItem as error:
+        raise ValueError("item {}: {} {}".format(*error.args)) from None
+
+
+def _aligned(vectors: Array) -> Array:
+    """complex128 with steps of whole elements, which a field of a record array may lack."""
+    if vectors.dtype == np.complex128 and vectors.flags.aligned:
+        if vectors.flags.forc or not any(step % 16 for step in vectors.strides):
+            return vectors
+    return vectors.astype(np.complex128)
+
+
+def _check_shapes(
+    values: Array,
+    right: Array,
+    left: Array | None,
+    weights: Array | None,
+    batched: bool,
+    name: Mapping[str, str],
+) -> None:
+    def describe(argument: str, array: Array) -> str:
+        return f"{name.get(argument, argument)} has shape {array.shape}"
+
+    stack = "n, " * batched
+    if values.ndim != 1 + batched:
+        raise ValueError(f"{describe('eigenvalues', values)}, but must be ({stack}rank)")
+    rank = values.shape[-1]
+    if not 0 < rank <= MAX_RANK:
+        raise ValueError(
+            f"{describe('eigenvalues', values)}, but a spectrum has from 1 to {MAX_RANK:,} atoms"
+        )
+    if (
+        right.ndim != 2 + batched
+        or right.shape[-1] != rank
+        or right.shape[:-2] != values.shape[:-1]
+        or right.shape[-2] == 0
+    ):
+        raise ValueError(
+            f"{describe('right', right)} and {describe('eigenvalues', values)}, but the vectors "
+            f"must be the columns of a ({stack}dimension, rank) array"
+        )
+    if left is not None and left.shape != right.shape:
+        raise ValueError(
+            f"{describe('left', left)}, but {describe('right', right)}; both hold their vectors "
+            "in columns, so inv(right) or pinv(right) needs .conj().T"
+        )
+    if weights is not None and weights.shape != values.shape:
+        raise ValueError(f"{describe('weights', weights)}, but {describe('eigenvalues', values)}")
+
+
+def _diagnose_left(values: Array, rights: Array, lefts: Array, index: int) -> str:
+    """Names the mix-up, if there is one whose repair makes the two sides dual."""
+    right, left = rights[index], lefts[index]
+    values = values.reshape(-1, right.shape[1])[index]
+    repairs = {"it looks like inv(right).T, so conjugate it": left.conj()}
+    if left.shape[0] == left.shape[1]:
+        repairs["it looks like inv(right), so take its .conj().T"] = left.conj().T
+        repairs["it looks like inv(right).conj(), so transpose it"] = left.T
+    advice = "check that the columns of both sides are in the same order"
+    for description, repaired in repairs.items():
+        try:
+            sides = _aligned(right)[None], _aligned(repaired)[None]
+            core.pack(values[None], *sides, None, None, _UNKNOWN_DT, 2.0**-52, True, True, 1)
+        except core.BadItem:
+            continue
+        advice = description
+        break
+    return (
+        ". The convention is l^H A = mu l^H with the vectors in columns, as in scipy.linalg.eig "
+        f"or inv(right).conj().T; {advice}. check=False skips this test"
+    )
