@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from sgot._collections import cost_matrices, paired, pairwise
+from sgot._estimation.fitting import FitOptions, fit, fit_many
 from sgot._features import GaussianFeatures
 from sgot._match import Match, match
 from sgot._neighbours import nearest, neighbor_graph

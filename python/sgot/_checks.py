@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,23 @@ def count(name: str, value: object) -> int:
     if int(value) < 1:
         raise ValueError(f"{name} must be at least 1, not {value}")
     return int(value)
+
+
+def names(value: Iterable[object], items: int) -> tuple[str, ...]:
+    if isinstance(value, str):
+        raise TypeError("names must hold one name for each item, not be a string")
+    checked = tuple(map(str, value))
+    if len(checked) != items:
+        raise ValueError(f"names has {len(checked)} entries for {items} items")
+    return checked
+
+
+def keywords(given: Iterable[str], declaration: type) -> None:
+    """Refuses keywords that a TypedDict does not declare."""
+    known = declaration.__annotations__
+    for key in given:
+        if key not in known:
+            raise TypeError(f"unexpected keyword {key!r}; the options are {', '.join(known)}")
 
 
 def numeric_array(name: str, value: object, *, real: bool = False) -> Array:

@@ -48,6 +48,10 @@ class FeatureMap:
     signature: Array
     function: Callable[[Array], Any] | None
 
+    @property
+    def is_builtin(self) -> bool:
+        return isinstance(self.function, FourierMap)
+
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, FeatureMap)

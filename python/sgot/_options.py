@@ -102,10 +102,7 @@ def make_metric(
     options: Mapping[str, Any], least_dt: float, greatest_dt: float, *, stack: bool = False
 ) -> Metric:
     """Checks the options for spectra with time steps in this range, 0 standing for unknown."""
-    for key in options:
-        if key not in Options.__optional_keys__:
-            known = ", ".join(Options.__annotations__)
-            raise TypeError(f"unexpected keyword argument {key!r}; the options are {known}")
+    _checks.keywords(options, Options)
     p = _checks.at_least("p", options.get("p", 1.0), 1)
     q = _checks.at_least("q", options.get("q", 1.0), 1)
     eta = options.get("eta")

@@ -39,11 +39,7 @@ class Packed:
         self._recipe = recipe
         self._dim: int = operators.dim()
         self._dt_range: tuple[float, float] = operators.dt_range()  # 0 stands for unknown
-        if isinstance(names, str):
-            raise TypeError("names must hold one name for each spectrum, not be a string")
-        self._names = None if names is None else tuple(map(str, names))
-        if self._names is not None and len(self._names) != len(operators):
-            raise ValueError(f"names has {len(self._names)} entries for {len(operators)} spectra")
+        self._names = None if names is None else _checks.names(names, len(operators))
         return self
 
     @classmethod
@@ -305,6 +301,10 @@ class Spectra(Packed):
 
     def __len__(self) -> int:
         return len(self._operators)
+
+    def __sizeof__(self) -> int:
+        # Dask places tasks by the size of their inputs.
+        return 16 * self.dim * int(self.ranks.sum())
 
     def __iter__(self) -> Iterator[Spectrum]:
         return (self[index] for index in range(len(self)))

@@ -38,7 +38,7 @@ def _encode_recipe(recipe: Recipe) -> dict[str, Array]:
     arrays = {"recipe": _encode_json(vars(recipe) | {"features": features and features.description})}
     if features is not None:
         arrays["features_signature"] = features.signature
-        if isinstance(features.function, FourierMap):
+        if features.is_builtin:
             arrays |= {f"features_{key}": value for key, value in vars(features.function).items()}
     return arrays
 

@@ -1,0 +1,55 @@
+// The delay embedding of one system's trials, as views: its matrix is never built.
+#pragma once
+
+#include <span>
+
+#include "estimation/linear_algebra.hpp"
+#include "support/job.hpp"
+
+namespace sgot {
+
+// A state stacks `window` samples that are `stride` apart. A state and its successor are both
+// parts of a joint vector of equally spaced blocks: window + 1 samples if they overlap, and
+// otherwise `window` pairs of consecutive samples.
+template <class S>
+struct Embedding {
+  using View = Eigen::Map<const Matrix<S>, 0, Eigen::OuterStride<>>;
+
+  const S* samples;               // [sample][channel], with the trials end to end
+  std::span<const Index> bounds;  // where each trial begins, and the last ends
+  int channels, window, stride;   // the stride is 1 for a window of 1
+
+  int trials() const { return static_cast<int>(bounds.size()) - 1; }
+  Index total_samples() const { return bounds.back(); }
+  Index dim() const { return Index{channels} * window; }
+  Index span() const { return Index{window - 1} * stride + 1; }
+  Index pairs(int trial) const { return bounds[trial + 1] - bounds[trial] - span(); }
+  Index total_pairs() const { return total_samples() - trials() * span(); }
+  Index total_states() const { return total_pairs() + trials(); }
+
+  int blocks() const { return stride == 1 ? window + 1 : window; }
+  int block_size() const { return stride == 1 ? channels : 2 * channels; }
+  int joint_size() const { return blocks() * block_size(); }
+  // Where entry i of a state lies in the joint vector; its successor's is `channels` further on.
+  Eigen::VectorXi state_entries() const {
+    return Eigen::VectorXi::NullaryExpr(dim(), [&](Eigen::Index i) {
+      return static_cast<int>(i / channels * block_size() + i % channels);
+    });
+  }
+
+  // `rows` consecutive values from each of `count` consecutive samples, as columns.
+  View view(Index first_sample, Index rows, Index count) const {
+    return {samples + first_sample * channels, rows, count, Eigen::OuterStride<>(channels)};
+  }
+
+  // Calls action(offset, view) for each run of the joint vectors that is contiguous in memory.
+  template <class Action>
+  void for_each_run(Index first_sample, Index count, Action action) const {
+    if (stride == 1) return action(0, view(first_sample, joint_size(), count));
+    for (int block = 0; block < window; ++block) {
+      action(block * block_size(), view(first_sample + Index{block} * stride, block_size(), count));
+    }
+  }
+};
+
+}  // namespace sgot

@@ -1,0 +1,18 @@
+// From a fitted low-rank operator to its multipliers and eigenvectors.
+#pragma once
+
+#include "estimation/regression.hpp"
+
+namespace sgot {
+
+// Slowest to decay first, and without the kernel.
+struct Modes {
+  Eigen::VectorXcd multipliers;
+  Eigen::MatrixXcd right, left;
+};
+
+// Multipliers within `resolution` of zero, or of each other, count as equal to it.
+template <class S>
+Modes find_modes(const LowRankOperator<S>& fitted, double resolution);
+
+}  // namespace sgot

@@ -1,0 +1,1 @@
+"""From trajectories to spectra: reading series, resampling, fitting and predicting."""
