@@ -17,6 +17,11 @@ namespace py = pybind11;
 template <class T>
 using Contiguous = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
+template <class T>
+py::array_t<T> to_array(const std::vector<T>& values) {
+  return py::array_t<T>(std::ssize(values), values.data());
+}
+
 // A job that Ctrl-C cancels, and that reports to `progress` unless that is None.
 inline Job python_job(int threads, py::handle progress = py::none()) {
   return Job(threads, [progress](Index done) {

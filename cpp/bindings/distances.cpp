@@ -4,6 +4,7 @@
 
 #include "bindings/bindings.hpp"
 #include "engine/engine.hpp"
+#include "engine/gradient.hpp"
 #include "geometry/principal_angles.hpp"
 
 namespace sgot {
@@ -20,12 +21,9 @@ Metric make_metric(const std::vector<std::pair<double, double>>& weights, double
 Solvers make_solvers(py::handle general, bool use_shortcuts) {
   const auto solve = [general](const TransportBatch& batch, double p) {
     const py::gil_scoped_acquire gil;
-    const auto array = [](const auto& values) {
-      return py::array(std::ssize(values), values.data());
-    };
     const Contiguous<double> distances =
-        general(array(batch.costs), array(batch.supplies), array(batch.demands), array(batch.rows),
-                array(batch.columns), p);
+        general(to_array(batch.costs), to_array(batch.supplies), to_array(batch.demands),
+                to_array(batch.rows), to_array(batch.columns), p);
     return std::vector<double>(distances.data(), distances.data() + distances.size());
   };
   return {solve, use_shortcuts};
@@ -100,17 +98,18 @@ py::tuple run_nearest(const Collection& x, const Collection* y, const Metric& me
 }
 
 void run_cost_matrices(const Collection& x, const Collection& y, const Metric& metric, int threads,
-                       py::array_t<double, py::array::c_style> out) {
+                       py::array_t<double, py::array::c_style> out, bool paired) {
   const auto holds = [&](const Collection& side, int axis) {
-    return out.shape(axis) == side.size() && std::ranges::all_of(side.items, [&](const auto& item) {
-             return std::ssize(item->atoms) <= out.shape(axis + 2);
-           });
+    return std::ranges::all_of(
+        side.items, [&](const auto& item) { return std::ssize(item->atoms) <= out.shape(axis); });
   };
-  require(out.ndim() == 4 && holds(x, 0) && holds(y, 1), "the output array does not fit the job");
+  require(out.ndim() == 4 && out.shape(0) == x.size() && out.shape(1) == (paired ? 1 : y.size()) &&
+              (!paired || x.size() == y.size()) && holds(x, 2) && holds(y, 3),
+          "the output array does not fit the job");
   const Index rows = out.shape(2), columns = out.shape(3);
   double* data = out.mutable_data();
   run(x, &y, metric, threads, py::none(),
-      [&](const Request& request) { cost_matrices(request, rows, columns, data); });
+      [&](const Request& request) { cost_matrices(request, paired, rows, columns, data); });
 }
 
 // The principal angles between one atom of each of two single operators.
@@ -122,6 +121,24 @@ std::vector<double> atom_angles(const Collection& a, Index i, const Collection& 
     radians.push_back(std::atan2(std::sqrt(angle.sine_squared), std::sqrt(angle.cosine_squared)));
   }
   return radians;
+}
+
+// The links' costs, and the gradients by x's eigenvalues, right and left vectors, a mode to a row.
+py::tuple run_gradient(const Collection& x, const Collection& y, const Metric& metric,
+                       const Contiguous<Index>& ends, const Contiguous<double>& masses,
+                       const Contiguous<double>& scales) {
+  const Index count = masses.size();
+  require(ends.size() == 4 * count && scales.size() == count && x.size() > 0,
+          "four indices and a scale per link");
+  py::ssize_t modes = 0;
+  for (const auto& item : x.items) modes += std::ssize(item->modes);
+  py::array_t<double> costs(count);
+  py::array_t<Complex> eigenvalues(modes), vectors({py::ssize_t{2}, modes, py::ssize_t{x[0].dim}});
+  const Gradient out{costs.mutable_data(), eigenvalues.mutable_data(), vectors.mutable_data()};
+  run(x, &y, metric, 1, py::none(), [&](const Request& request) {
+    differentiate(request, {count, ends.data(), masses.data(), scales.data()}, out);
+  });
+  return py::make_tuple(costs, eigenvalues, vectors);
 }
 
 }  // namespace
@@ -138,6 +155,7 @@ void bind_distances(py::module_& module) {
   module.def("distance", &run_distance);
   module.def("nearest", &run_nearest);
   module.def("cost_matrices", &run_cost_matrices);
+  module.def("gradient", &run_gradient);
   module.def("atom_angles", &atom_angles);
 }
 

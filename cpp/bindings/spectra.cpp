@@ -131,14 +131,19 @@ std::pair<double, double> dt_range(const Collection& source) {
   return {least, greatest};
 }
 
-// (eigenvalue, share of the mass, multiplicity) for each atom of an item.
-std::vector<std::tuple<Complex, double, int>> list_atoms(const Collection& source, Index index) {
-  const Operator& item = *source.items.at(index);
-  std::vector<std::tuple<Complex, double, int>> atoms;
-  for (const Atom& atom : item.atoms) {
-    atoms.emplace_back(item.eigenvalue(atom), atom.mass / item.total_mass, atom.multiplicity);
+// The eigenvalue, share of the mass and multiplicity of each atom of each item.
+py::tuple list_atoms(const Collection& source) {
+  std::vector<Complex> eigenvalues;
+  std::vector<double> masses;
+  std::vector<Index> multiplicities;
+  for (const auto& item : source.items) {
+    for (const Atom& atom : item->atoms) {
+      eigenvalues.push_back(item->eigenvalue(atom));
+      masses.push_back(atom.mass / item->total_mass);
+      multiplicities.push_back(atom.multiplicity);
+    }
   }
-  return atoms;
+  return py::make_tuple(to_array(eigenvalues), to_array(masses), to_array(multiplicities));
 }
 
 }  // namespace

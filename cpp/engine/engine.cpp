@@ -95,8 +95,9 @@ class DistanceWorker {
 
 class CostWorker {
  public:
-  CostWorker(const Request& request, Index rows, Index columns, double* out)
+  CostWorker(const Request& request, Index pairs_per_row, Index rows, Index columns, double* out)
       : request_(request),
+        pairs_per_row_(pairs_per_row),
         rows_(rows),
         columns_(columns),
         out_(out),
@@ -106,7 +107,7 @@ class CostWorker {
     tiles_.for_each_row(tile, false, [&](int k, Pairing) {
       tiles_.costs.blend(request_.metric.blends[0]);
       for (int lane = 0; lane < tile.strip.size(); ++lane) {
-        const Index pair = tile.rows.indices[k] * request_.y->size() + tile.strip.indices[lane];
+        const Index pair = tile.rows.indices[k] * pairs_per_row_ + tile.strip.indices[lane];
         write(lane, std::ssize(tile.rows.operators[k]->atoms), out_ + pair * rows_ * columns_);
       }
     });
@@ -124,7 +125,7 @@ class CostWorker {
   }
 
   const Request& request_;
-  const Index rows_, columns_;
+  const Index pairs_per_row_, rows_, columns_;
   double* const out_;
   TileCosts tiles_;
   Scratch matrix_;
@@ -191,8 +192,10 @@ void nearest(const Request& request, const Solvers& solvers, Index k, double* di
   sink.finish(distances, indices);
 }
 
-void cost_matrices(const Request& request, Index rows, Index columns, double* out) {
-  sweep<CostWorker>(request.x, *request.y, Layout::kCross, request, rows, columns, out);
+void cost_matrices(const Request& request, bool paired, Index rows, Index columns, double* out) {
+  const Index pairs_per_row = paired ? 0 : request.y->size();
+  sweep<CostWorker>(request.x, *request.y, paired ? Layout::kPaired : Layout::kCross, request,
+                    pairs_per_row, rows, columns, out);
 }
 
 }  // namespace sgot

@@ -27,7 +27,8 @@ void nearest(const Request& request, const Solvers& solvers, Index k, double* di
              Index* indices);
 
 // The costs, to the power p, between the atoms of each pair, into a C-ordered array of
-// (x, y, rows, columns). Entries past a pair's own atoms are left unwritten.
-void cost_matrices(const Request& request, Index rows, Index columns, double* out);
+// (x, y, rows, columns), or (x, rows, columns) if paired. Entries past a pair's own atoms are left
+// unwritten.
+void cost_matrices(const Request& request, bool paired, Index rows, Index columns, double* out);
 
 }  // namespace sgot

@@ -1,6 +1,7 @@
 // The formulas of the ground cost, a vector of pairs at a time.
 #pragma once
 
+#include <cmath>
 #include <numbers>
 
 #include "geometry/metric.hpp"
@@ -9,8 +10,10 @@
 namespace sgot {
 
 // Each Grassmann metric maps the squared sine and cosine of an angle to its share of the distance.
+// `slope` is the derivative of the squared share by the squared sine.
 struct Chordal {
   Lanes operator()(Lanes sin2, Lanes) const { return xsimd::sqrt(sin2); }
+  double slope(double, double) const { return 1; }
 };
 
 struct Geodesic {
@@ -18,12 +21,17 @@ struct Geodesic {
     const Lanes lesser = xsimd::asin(xsimd::sqrt(xsimd::min(sin2, cos2)));
     return xsimd::select(sin2 < cos2, lesser, std::numbers::pi / 2 - lesser);
   }
+  double slope(double sin2, double cos2) const {
+    const double sine = std::sqrt(sin2), cosine = std::sqrt(cos2);
+    return sine > 0 ? std::atan2(sine, cosine) / (sine * cosine) : 1;
+  }
 };
 
 struct Procrustes {
   Lanes operator()(Lanes sin2, Lanes cos2) const {
     return xsimd::sqrt(2.0 * sin2 / (1.0 + xsimd::sqrt(cos2)));
   }
+  double slope(double, double cos2) const { return 1 / std::sqrt(cos2); }
 };
 
 struct Martin {
@@ -33,6 +41,7 @@ struct Martin {
     const Lanes lost = xsimd::select(sin2 < cos2, sin2 - (1.0 - cos2), Lanes(0.0));
     return xsimd::sqrt(xsimd::abs(lost - xsimd::log(xsimd::max(cos2, Lanes(floor)))));
   }
+  double slope(double, double cos2) const { return cos2 > floor ? 1 / cos2 : 0; }
 };
 
 template <class Action>
@@ -80,6 +89,19 @@ inline Lanes hypotenuse(Lanes x, Lanes y) {
   // Lanes in range keep their usual rounding, so that no pair depends on its neighbours.
   return xsimd::select((squared > 1e-290) & (squared < 1e290), xsimd::sqrt(squared),
                        scaled_norm(x, y, 2));
+}
+
+// Calls `action` with the function from a gap and a subspace distance to their ground cost.
+template <class Action>
+void with_cost_formula(Blend blend, double q, Action action) {
+  const Lanes a(blend.eigenvalue_weight), b(blend.subspace_weight);
+  if (q == 1) {
+    action([=](Lanes gap, Lanes distance) { return xsimd::fma(a, gap, b * distance); });
+  } else if (q == 2) {
+    action([=](Lanes gap, Lanes distance) { return hypotenuse(a * gap, b * distance); });
+  } else {
+    action([=](Lanes gap, Lanes distance) { return scaled_norm(a * gap, b * distance, q); });
+  }
 }
 
 }  // namespace sgot

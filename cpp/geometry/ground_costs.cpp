@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "geometry/atom_cost.hpp"
 #include "geometry/formulas.hpp"
 #include "geometry/principal_angles.hpp"
 #include "geometry/vectors.hpp"
@@ -30,19 +31,6 @@ Squares squared_products(const double* ac_at, std::ptrdiff_t row_step, int colum
     return {squared, squared};
   } else {
     return {ac * ac, ac * ac};
-  }
-}
-
-// Calls `action` with the function from a gap and a subspace distance to their ground cost.
-template <class Action>
-void with_cost_formula(Blend blend, double q, Action action) {
-  const Lanes a(blend.eigenvalue_weight), b(blend.subspace_weight);
-  if (q == 1) {
-    action([=](Lanes gap, Lanes distance) { return xsimd::fma(a, gap, b * distance); });
-  } else if (q == 2) {
-    action([=](Lanes gap, Lanes distance) { return hypotenuse(a * gap, b * distance); });
-  } else {
-    action([=](Lanes gap, Lanes distance) { return scaled_norm(a * gap, b * distance, q); });
   }
 }
 
@@ -167,23 +155,10 @@ void GroundCosts::blend(Blend blend) {
 
 double GroundCosts::subspace_cost(const Atom& in_row, const Operator& other,
                                   const Atom& in_other) const {
-  double squared = 0;
-  if (products_) {
-    with_grassmann(metric_, [&](auto formula) {
-      for (const Angle& angle : principal_angles(*row_, in_row, other, in_other)) {
-        const double share = formula(angle.sine_squared, angle.cosine_squared).get(0);
-        squared += share * share;
-      }
-    });
-  }
   const Complex gap = row_->eigenvalue(in_row) - other.eigenvalue(in_other);
-  double cost = 0;
-  with_cost_formula(blend_, metric_.q, [&](auto formula) {
-    cost = formula(hypotenuse(metric_.real_scale * gap.real(), metric_.imag_scale * gap.imag()),
-                   std::sqrt(squared))
-               .get(0);
-  });
-  return cost;
+  const auto angles =
+      products_ ? principal_angles(*row_, in_row, other, in_other) : std::vector<Angle>();
+  return atom_cost(metric_, blend_, gap, angles).total;
 }
 
 void GroundCosts::gather(int lane, double* out, std::ptrdiff_t row_step) const {

@@ -4,20 +4,12 @@
 #include <algorithm>
 
 #include "geometry/vectors.hpp"
+#include "spectrum/bases.hpp"
 
 namespace sgot {
 namespace {
 
 using Eigen::MatrixXcd;
-
-MatrixXcd basis_of(const Operator& source, const Atom& atom, Side side) {
-  MatrixXcd basis(source.dim, atom.multiplicity);
-  for (int j = 0; j < atom.multiplicity; ++j) {
-    const VectorView vector = source.vector(side, atom, j);
-    for (int k = 0; k < source.dim; ++k) basis(k, j) = vector[k];
-  }
-  return basis;
-}
 
 // Largest first, for a matrix with at least as many rows as columns.
 Eigen::VectorXd singular_values(const MatrixXcd& matrix) {
@@ -25,9 +17,19 @@ Eigen::VectorXd singular_values(const MatrixXcd& matrix) {
   return Eigen::JacobiSVD<MatrixXcd, Eigen::HouseholderQRPreconditioner>(matrix).singularValues();
 }
 
-// The angles between two eigenspaces on one side, smallest first.
+}  // namespace
+
 std::vector<Angle> side_angles(const Operator& a, const Atom& wide, const Operator& b,
                                const Atom& narrow, Side side) {
+  if (wide.multiplicity < narrow.multiplicity) return side_angles(b, narrow, a, wide, side);
+  if (wide.multiplicity == 1) {
+    const VectorView x = a.vector(side, wide, 0), y = b.vector(side, narrow, 0);
+    const Complex product = inner_product(x, y, a.stride);
+    const double cos2 = product.real() * product.real() + product.imag() * product.imag();
+    if (1 - cos2 >= kSmallSineSquared) return {{1 - cos2, cos2}};
+    const double sin2 = small_sine_squared(x, y, product, a.stride);
+    return {{sin2, 1 - sin2}};
+  }
   MatrixXcd products(wide.multiplicity, narrow.multiplicity);
   for (int j = 0; j < narrow.multiplicity; ++j) {
     for (int i = 0; i < wide.multiplicity; ++i) {
@@ -52,21 +54,23 @@ std::vector<Angle> side_angles(const Operator& a, const Atom& wide, const Operat
   return angles;
 }
 
-}  // namespace
-
-std::vector<Angle> principal_angles(const Operator& a, const Atom& in_a, const Operator& b,
-                                    const Atom& in_b) {
-  if (in_a.multiplicity < in_b.multiplicity) return principal_angles(b, in_b, a, in_a);
-  std::vector<Angle> angles(std::size_t{1} * in_a.multiplicity * in_a.multiplicity, Angle{1, 0});
-  const std::vector<Angle> lefts = side_angles(a, in_a, b, in_b, kLeft);
+std::vector<Angle> tensor_angles(const std::vector<Angle>& rights, const std::vector<Angle>& lefts,
+                                 int larger_multiplicity) {
+  std::vector<Angle> angles(std::size_t{1} * larger_multiplicity * larger_multiplicity, {1, 0});
   auto next = angles.begin();
-  for (const Angle& right : side_angles(a, in_a, b, in_b, kRight)) {
+  for (const Angle& right : rights) {
     for (const Angle& left : lefts) {
       *next++ = {joint_sine_squared(right.sine_squared, left.sine_squared),
                  right.cosine_squared * left.cosine_squared};
     }
   }
   return angles;
+}
+
+std::vector<Angle> principal_angles(const Operator& a, const Atom& in_a, const Operator& b,
+                                    const Atom& in_b) {
+  return tensor_angles(side_angles(a, in_a, b, in_b, kRight), side_angles(a, in_a, b, in_b, kLeft),
+                       std::max(in_a.multiplicity, in_b.multiplicity));
 }
 
 }  // namespace sgot

@@ -29,6 +29,15 @@ std::optional<MatrixXcd> basis_from_qr(const MatrixXcd& columns, bool dual) {
 
 }  // namespace
 
+MatrixXcd basis_of(const Operator& source, const Atom& atom, Side side) {
+  MatrixXcd basis(source.dim, atom.multiplicity);
+  for (int j = 0; j < atom.multiplicity; ++j) {
+    const VectorView vector = source.vector(side, atom, j);
+    for (int k = 0; k < source.dim; ++k) basis(k, j) = vector[k];
+  }
+  return basis;
+}
+
 std::optional<MatrixXcd> orthonormal_basis(const MatrixXcd& columns) {
   // An orthonormal basis is left alone, so that a saved spectrum comes back bit for bit.
   if (columns.adjoint().lazyProduct(columns).eval().isIdentity(4 * kEpsilon)) return columns;

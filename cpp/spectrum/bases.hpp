@@ -4,7 +4,11 @@
 #include <Eigen/Core>
 #include <optional>
 
+#include "spectrum/operator.hpp"
+
 namespace sgot {
+
+Eigen::MatrixXcd basis_of(const Operator& source, const Atom& atom, Side side);
 
 // Both take unit columns, and give nothing if those are linearly dependent.
 std::optional<Eigen::MatrixXcd> orthonormal_basis(const Eigen::MatrixXcd& columns);

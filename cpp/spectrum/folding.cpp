@@ -81,10 +81,10 @@ class Folder {
     for (int g = 0; g < std::ssize(groups_); ++g) {
       const Draft::Group& group = groups_[g];
       if (roles_[g].twin >= 0) {
-        out_.atoms[g] = {out_.atoms[roles_[g].twin].slot, 1, true, group.mass};
+        out_.atoms[g] = {out_.atoms[roles_[g].twin].slot, 1, true, group.mass, g};
       } else if (group.at_nyquist) {
         const Atom upper = out_.atoms[g];
-        out_.atoms.push_back(roles_[g].real ? Atom{upper.slot, 1, true, upper.mass}
+        out_.atoms.push_back(roles_[g].real ? Atom{upper.slot, 1, true, upper.mass, g}
                                             : store(g, true));
       }
       for (int member = 0; member < std::ssize(group.columns); ++member) {
@@ -132,7 +132,7 @@ class Folder {
     }
     out_.radius = std::max({out_.radius, std::abs(eigenvalue.real()), std::abs(eigenvalue.imag())});
     return {first, static_cast<int>(group.columns.size()), false,
-            group.at_nyquist ? group.mass / 2 : group.mass};
+            group.at_nyquist ? group.mass / 2 : group.mass, g};
   }
 
   void classify() {

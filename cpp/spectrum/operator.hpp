@@ -37,6 +37,7 @@ struct Atom {
   int multiplicity;
   bool conjugated;  // the atom is the complex conjugate of what its slot stores
   double mass;
+  int owner;  // the atom that modes name: itself, or the first half of its negative multiplier
 };
 
 // One column of the input: the `member`th basis vector of an atom.

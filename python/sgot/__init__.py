@@ -7,6 +7,9 @@ distances = sgot.pairwise(spectra)
 from importlib import import_module
 from typing import Any
 
+from sgot._barycenter import barycenter, interpolate
+from sgot._blocks import pairwise_to_zarr
+from sgot._config import show_config
 from sgot._collections import cost_matrices, paired, pairwise
 from sgot._estimation.fitting import FitOptions, fit, fit_many
 from sgot._features import GaussianFeatures
@@ -16,6 +19,8 @@ from sgot._options import Options
 from sgot._pair import cost_matrix, distance, principal_angles
 from sgot._recipe import Recipe
 from sgot._spectrum import Spectra, Spectrum, load
+
+__all__ = ['FitOptions', 'GaussianFeatures', 'Match', 'Options', 'Recipe', 'Spectra', 'Spectrum', 'barycenter', 'cost_matrices', 'cost_matrix', 'distance', 'fit', 'fit_many', 'interpolate', 'load', 'match', 'nearest', 'neighbor_graph', 'paired', 'pairwise', 'pairwise_to_zarr', 'principal_angles', 'show_config']
 
 # These bring in heavy or optional libraries, so they load on first use.
 _SUBMODULES = ("baselines", "compat", "datasets", "plot", "reference", "sklearn", "torch")

@@ -188,16 +188,16 @@ def cost_matrices(
     return atom_costs(job.x._operators, job.columns._operators, job.metric, threads)
 
 
-def atom_costs(rows: Any, columns: Any, metric: Metric, threads: int | None = 1) -> Array:
-    """`cost_matrices` for two of the core's collections."""
+def atom_costs(rows: Any, columns: Any, metric: Metric, threads: int | None = 1, *, pair_up: bool = False) -> Array:
+    """`cost_matrices` for two of the core's collections; with `pair_up`, item i meets only i."""
     counts = rows.atom_counts(), columns.atom_counts()
-    shape = (len(rows), len(columns), *(int(side.max(initial=0)) for side in counts))
+    shape = (len(rows), 1 if pair_up else len(columns), *(int(side.max(initial=0)) for side in counts))
     require_memory(
         8 * math.prod(shape),
         f"An array of costs of shape {shape}",
         "Work on slices of X, or use sgot.pairwise if only the distances are needed.",
     )
-    is_full = counts[0].sum() * counts[1].sum() == math.prod(shape)
+    is_full = all(side.sum() == len(side) * most for side, most in zip(counts, shape[2:], strict=True))
     out = np.empty(shape) if is_full else np.full(shape, np.nan)
-    core.cost_matrices(rows, columns, compiled(metric), count_threads(threads), out)
+    core.cost_matrices(rows, columns, compiled(metric), count_threads(threads), out, pair_up)
     return out

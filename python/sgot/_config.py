@@ -1,13 +1,13 @@
 """A report of how sgot was built and what it runs on."""
 
-import platform
-from importlib.metadata import version
-
 from sgot._core import AVAILABLE, INSTRUCTION_SET, core
 from sgot._resources import count_threads
 
 
 def describe() -> dict[str, str]:
+    import platform
+    from importlib.metadata import version
+
     return {
         "sgot": version("sgot"),
         "instruction set": INSTRUCTION_SET,

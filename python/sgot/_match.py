@@ -5,10 +5,10 @@ from typing import Unpack
 
 import numpy as np
 
-from sgot import _transport
 from sgot._checks import Array
 from sgot._collections import atom_costs
 from sgot._options import Options, metric_between
+from sgot._plans import optimal_plans
 from sgot._spectrum import Spectrum, as_spectrum
 from sgot._tables import format_table
 
@@ -73,25 +73,23 @@ def match(a: Spectrum, b: Spectrum, **options: Unpack[Options]) -> Match:
     """
     metric = metric_between("a", as_spectrum("a", a), "b", as_spectrum("b", b), options)
     ((eigenvalue_weight, subspace_weight),) = metric.blends
-    costs, *terms = (
-        atom_costs(a._operators, b._operators, metric._replace(blends=(blend,), p=1.0))[0, 0]
+    plans = optimal_plans(a._operators, b._operators, metric)
+    source, target = linked = plans.ends[:, 1], plans.ends[:, 3]
+    cost, *terms = (
+        atom_costs(a._operators, b._operators, metric._replace(blends=(blend,), p=1.0))[0, 0][linked]
         for blend in (metric.blends[0], (eigenvalue_weight, 0.0), (0.0, subspace_weight))
     )
     ours, theirs = a._atoms(), b._atoms()
-    shape = np.array(costs.shape)[:, None]
-    batch = _transport.Batch(costs.ravel(), ours.masses, theirs.masses, *shape)
-    distances, flows = _transport.solve(batch, metric.p)
-    plan = flows.reshape(costs.shape)
-    source, target = linked = np.nonzero(plan)
-    cost = costs[linked]
-    shares = [(term[linked] / np.where(cost > 0, cost, 1)) ** metric.q for term in terms]
+    plan = np.zeros((len(ours.masses), len(theirs.masses)))
+    plan[linked] = plans.masses
+    shares = [(term / np.where(cost > 0, cost, 1)) ** metric.q for term in terms]
     sources, targets = ours.eigenvalues[source], theirs.eigenvalues[target]
     return Match(
-        float(distances[0]),
+        float(plans.distances[0]),
         plan,
         source,
         target,
-        plan[linked],
+        plans.masses,
         sources.imag / (2 * np.pi),
         targets.imag / (2 * np.pi),
         0.0 - sources.real,

@@ -197,12 +197,27 @@ class Spectrum(Packed):
 
     @property
     def is_real(self) -> bool:
-        """Whether the eigenvalues are simple and, with their vectors and masses, closed under
-        conjugation. Such spectra take the fastest path."""
-        return bool(self._operators.are_real()[0])
+        """Whether the spectrum, with its vectors and masses, is its own complex conjugate."""
+        return bool(self._operators.are_real()[0]) or self._conjugation() is not None
+
+    def _conjugation(self) -> Array | None:
+        """The unitary P with ``conj(right) = right P``, if the system is real."""
+        values, right, left, weights = self.eigenvalues, self.right, self.left, self.weights
+        mirrored = np.where(self._at_nyquist(), values, values.conj())
+        partners = np.isclose(values[:, None], mirrored, rtol=1e-12, atol=0)
+        change = np.where(partners, (right.T @ right).conj(), 0)
+        is_real = np.allclose(partners @ weights, (values[:, None] == values) @ weights) and all(
+            np.abs(side @ change - side.conj()).max() <= 1e-9 * np.abs(side).max()
+            for side in (right, left)
+        )
+        return change if is_real else None
+
+    def _at_nyquist(self) -> Array:
+        """Marks the negative multipliers."""
+        return self.eigenvalues.imag == np.pi / self._operators.dts()
 
     def _atoms(self) -> Atoms:
-        return Atoms(*map(np.array, zip(*self._operators.atoms(0), strict=True)))
+        return Atoms(*self._operators.atoms())
 
     def to_generator(self) -> Array:
         """The (dim, dim) matrix G with these modes and zero elsewhere, real if the system is."""

@@ -210,7 +210,7 @@ def read_many(
     time_last = None
     if hasattr(trajectories, "__array__") and np.asarray(trajectories).dtype != object:
         trajectories = _checks.numeric_array(argument, trajectories)
-        stack = _orient_stack(argument, trajectories, time_axis)
+        stack = orient_stack(argument, trajectories, time_axis)
         trajectories, time_last = stack, False
         if stack.ndim == 3 and stack.size and not as_trials and not np.isnan(stack[:, -1, 0]).any():
             count = len(stack)
@@ -231,7 +231,7 @@ def read_many(
     return recordings
 
 
-def _orient_stack(argument: str, stack: Array, time_axis: int | None) -> Array:
+def orient_stack(argument: str, stack: Array, time_axis: int | None) -> Array:
     """As (series, time, channels) or (series, trials, time, channels)."""
     if not 2 <= stack.ndim <= 4:
         raise ValueError(

@@ -1,0 +1,3 @@
+from sgot.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Series from files and data frames, and results into files."""
