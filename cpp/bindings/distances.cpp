@@ -117,7 +117,7 @@ std::vector<double> atom_angles(const Collection& a, Index i, const Collection& 
   require_one_dimension(a, &b);
   const Operator &first = *a.items.at(0), &second = *b.items.at(0);
   std::vector<double> radians;
-  for (const Angle& angle : principal_angles(first, first.atoms.at(i), second, second.atoms.at(j))) {
+  for (const Angle& angle : principal_angles(first, first.checked_atom(i), second, second.checked_atom(j))) {
     radians.push_back(std::atan2(std::sqrt(angle.sine_squared), std::sqrt(angle.cosine_squared)));
   }
   return radians;

@@ -11,29 +11,38 @@
 namespace sgot {
 namespace {
 
-using Vectors = py::array_t<Complex, py::array::forcecast>;
-
-StridedVectors view_vectors(const Vectors& vectors, const RawSpectra& raw) {
-  require(vectors.ndim() == 3 && vectors.shape(0) == raw.count && vectors.shape(1) == raw.dim &&
-              vectors.shape(2) == raw.rank,
-          "the vectors do not fit the eigenvalues");
-  const auto step = [&](int axis) {
-    require(vectors.strides(axis) % py::ssize_t{sizeof(Complex)} == 0, "the vectors are unaligned");
-    return vectors.strides(axis) / py::ssize_t{sizeof(Complex)};
-  };
-  return {vectors.data(), step(0), step(1), step(2)};
+// pybind11's own casts would ask NumPy for a conversion even where none is needed.
+template <class T, int Layout>
+std::optional<py::array_t<T, Layout>> array_or_none(py::handle value) {
+  using Array = py::array_t<T, Layout>;
+  if (value.is_none()) return std::nullopt;
+  return Array::check_(value) ? py::reinterpret_borrow<Array>(value) : value.cast<Array>();
 }
 
-Collection pack_arrays(const Contiguous<Complex>& eigenvalues, const Vectors& right,
-                       const std::optional<Vectors>& left,
+StridedVectors view_vectors(const py::array& vectors, const RawSpectra& raw) {
+  const auto rows = vectors.ndim() - 2;
+  require(vectors.size() == raw.count * raw.dim * raw.rank && (rows == 0 || rows == 1) &&
+              vectors.shape(rows) == raw.dim && vectors.shape(rows + 1) == raw.rank,
+          "the vectors do not fit the eigenvalues");
+  const auto step = [&](py::ssize_t axis) { return vectors.strides(axis) / vectors.itemsize(); };
+  return {static_cast<const Complex*>(vectors.data()), step(0), step(rows), step(rows + 1)};
+}
+
+// The arrays are those of one spectrum, of a stack of them, or with `starts` of several side by side.
+Collection pack_arrays(py::handle eigenvalues_given, py::handle right_given, py::handle left_given,
                        const std::optional<Contiguous<double>>& weights,
-                       const std::optional<Contiguous<Index>>& starts, const Contiguous<double>& dt,
-                       double epsilon, bool merge_repeated, bool check_duality, int threads) {
-  require(eigenvalues.ndim() == 2 && right.ndim() == 3 && right.size() > 0, "nothing to pack");
+                       const std::optional<Contiguous<double>>& dt,
+                       const std::optional<Contiguous<Index>>& starts, double epsilon,
+                       bool merge_repeated, bool check_duality, int threads) {
+  constexpr int kAny = py::array::forcecast, kRowMajor = kAny | py::array::c_style;
+  const auto eigenvalues = array_or_none<Complex, kRowMajor>(eigenvalues_given).value();
+  const auto right = array_or_none<Complex, kAny>(right_given).value();
+  const auto left = array_or_none<Complex, kAny>(left_given);
+  require(right.ndim() >= 2 && right.size() > 0, "nothing to pack");
   RawSpectra raw;
-  raw.count = eigenvalues.shape(0);
-  raw.rank = static_cast<int>(eigenvalues.shape(1));
-  raw.dim = static_cast<int>(right.shape(1));
+  raw.rank = static_cast<int>(right.shape(right.ndim() - 1));
+  raw.dim = static_cast<int>(right.shape(right.ndim() - 2));
+  raw.count = eigenvalues.size() / raw.rank;
   raw.eigenvalues = eigenvalues.data();
   raw.right = view_vectors(right, raw);
   if (left) raw.left = view_vectors(*left, raw);
@@ -49,8 +58,8 @@ Collection pack_arrays(const Contiguous<Complex>& eigenvalues, const Vectors& ri
     raw.count = std::ssize(bounds) - 1;
     raw.rank = static_cast<int>(raw.rank / raw.count);
   }
-  require(dt.size() == raw.count, "one dt per item");
-  raw.dt = dt.data();
+  require(!dt || dt->size() == raw.count, "one dt per item");
+  if (dt) raw.dt = dt->data();
   raw.epsilon = epsilon;
   raw.merge_repeated = merge_repeated;
   raw.check_duality = check_duality;

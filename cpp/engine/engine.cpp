@@ -177,6 +177,12 @@ void pairwise(const Request& request, const Solvers& solvers, OutputArray out, b
   const auto within = condensed ? MatrixSink::kCondensed : MatrixSink::kMirrored;
   MatrixSink sink(out, request.y ? MatrixSink::kPlain : within, request.x.size());
   sweep_all_pairs(request, solvers, sink);
+  const double zero = 0;
+  for (Index i = 0; !request.y && !condensed && i < request.x.size(); ++i) {
+    for (int blend = 0; blend < std::ssize(request.metric.blends); ++blend) {
+      sink.store({blend, {&i, 1}, {&i, 1}, &zero, 1});
+    }
+  }
 }
 
 void paired(const Request& request, const Solvers& solvers, OutputArray out) {

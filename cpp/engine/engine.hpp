@@ -16,7 +16,6 @@ struct Request {
   Job& job;
 };
 
-// Within one collection the diagonal is left unwritten.
 void pairwise(const Request& request, const Solvers& solvers, OutputArray out, bool condensed);
 
 // Writes along out.row_step.

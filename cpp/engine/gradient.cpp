@@ -29,7 +29,7 @@ class Differentiator {
   // Returns the link's cost.
   double add(const Index* ends, double mass, double scale) {
     a_ = request_.x.items.at(ends[0]).get(), b_ = request_.y->items.at(ends[2]).get();
-    in_a_ = &a_->atoms.at(ends[1]), in_b_ = &b_->atoms.at(ends[3]);
+    in_a_ = &a_->checked_atom(ends[1]), in_b_ = &b_->checked_atom(ends[3]);
     const std::vector<Angle> sides[] = {side_angles(*a_, *in_a_, *b_, *in_b_, kRight),
                                         side_angles(*a_, *in_a_, *b_, *in_b_, kLeft)};
     const std::vector<Angle> angles = tensor_angles(

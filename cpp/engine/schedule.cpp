@@ -12,7 +12,7 @@ namespace {
 // Operators are sorted by shape only within windows, and the job goes window by window, so that
 // writes to a large output stay close together.
 constexpr Index kWindow = 4096;
-constexpr int kStripColumns = 192;
+constexpr int kStripColumns = 384;
 constexpr int kTileColumns = 64;
 constexpr double kStripBytes = 16 << 20;
 constexpr double kTaskFlops = 5e7;
@@ -76,9 +76,8 @@ void Schedule::cut_strips() {
   const auto& operators = columns().operators;
   const Index count = std::ssize(operators);
   // On the diagonal, half of a strip's products are wasted.
-  const Index widest = layout_ == Layout::kTriangle
-                           ? (count < 4 * kLanes ? 1 + count / 4 : round_up(std::min<int>(count / 16 + 1, kWindow)))
-                           : count;
+  const Index narrow = count < 4 * kLanes ? 1 + count / 4 : divide_up(count, 32 * kLanes) * kLanes;
+  const Index widest = layout_ == Layout::kTriangle ? narrow : count;
   for (Index start = 0, end = 0; start < count; start = end) {
     const Index limit = std::min({count, start + widest, start + strip_capacity(*operators[start])});
     while (end < limit && operators[end]->shape == operators[start]->shape) ++end;

@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <type_traits>
 
+#include "support/simd.hpp"
+
 namespace sgot {
 namespace {
 
@@ -31,7 +33,9 @@ void MatrixSink::write(const Distances& tile) const {
   // Each pass walks along whichever index is closer together in memory.
   const auto by_rows = [&](auto position) {
     for (std::size_t i = 0; i < rows.size(); ++i) {
+      const Index later = rows[std::min(i + 1, rows.size() - 1)];
       for (std::size_t j = 0; j < columns.size(); ++j) {
+        prefetch(out + position(later, columns[j]));
         out[position(rows[i], columns[j])] = value(i, j);
       }
     }
@@ -42,7 +46,11 @@ void MatrixSink::write(const Distances& tile) const {
     }
     for (std::size_t j = 0; j < columns.size(); ++j) {
       Real* line = out + columns[j] * column_step;
-      for (std::size_t i = 0; i < rows.size(); ++i) line[rows[i] * row_step] = value(i, j);
+      const Real* later = out + columns[std::min(j + 4, columns.size() - 1)] * column_step;
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        prefetch(later + rows[i] * row_step);
+        line[rows[i] * row_step] = value(i, j);
+      }
     }
   };
   if (form_ == kCondensed) {

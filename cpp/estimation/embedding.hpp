@@ -42,6 +42,14 @@ struct Embedding {
     return {samples + first_sample * channels, rows, count, Eigen::OuterStride<>(channels)};
   }
 
+  // Fills the columns of `out` with consecutive states.
+  void write_states(Index first_sample, Eigen::Ref<Matrix<S>> out) const {
+    const Index run = stride == 1 ? dim() : channels;
+    for (Index row = 0; row < dim(); row += run) {
+      out.middleRows(row, run) = view(first_sample + row / channels * stride, run, out.cols());
+    }
+  }
+
   // Calls action(offset, view) for each run of the joint vectors that is contiguous in memory.
   template <class Action>
   void for_each_run(Index first_sample, Index count, Action action) const {

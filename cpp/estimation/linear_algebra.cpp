@@ -1,6 +1,5 @@
 #include "estimation/linear_algebra.hpp"
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <stdexcept>
 #include <string>
@@ -13,8 +12,6 @@
 namespace sgot {
 namespace {
 
-// Up to this size LAPACK's overhead outweighs its work, and Eigen is faster.
-constexpr int kLargestForEigen = 24;
 // LAPACK's blocked routines want work arrays of this many columns.
 constexpr int kBlock = 64;
 
@@ -22,9 +19,9 @@ struct Routine {
   const char *name, *arguments;
   void* address = nullptr;
 
-  // Passes values by address, as Fortran does, and checks the status that ends every call.
+  // Passes values by address, as Fortran does, and returns the status that ends every call.
   template <class... Arguments>
-  void operator()(Arguments... values) const {
+  int call(Arguments... values) const {
     const auto pointer = [](auto& value) -> const void* {
       if constexpr (std::is_pointer_v<std::remove_reference_t<decltype(value)>>) {
         return value;
@@ -35,73 +32,48 @@ struct Routine {
     int status = 0;
     using Function = void (*)(decltype(pointer(values))..., int*);
     reinterpret_cast<Function>(address)(pointer(values)..., &status);
-    if (status != 0) {
+    return status;
+  }
+
+  template <class... Arguments>
+  void operator()(Arguments... values) const {
+    if (const int status = call(values...)) {
       throw std::runtime_error(std::string("LAPACK's ") + name + " failed with status " +
                                std::to_string(status));
     }
   }
 };
 
-Routine dsyevr{"dsyevr", "cccididdiididdiidiiii"}, zheevr{"zheevr", "ccciziddiididziizidiiii"};
+Routine dstein{"dstein", "iddidiididiii"};
 Routine dgesdd{"dgesdd", "ciididdididiii"}, zgesdd{"zgesdd", "ciizidzizizidii"};
 Routine dgeqrf{"dgeqrf", "iididdii"}, zgeqrf{"zgeqrf", "iizizzii"};
 Routine dormqr{"dormqr", "cciiididdidii"}, zunmqr{"zunmqr", "cciiizizzizii"};
-Routine dgeev{"dgeev", "ccididddididii"}, zgeev{"zgeev", "ccizizzizizidi"};
 
 template <class S>
 constexpr bool kIsReal = std::is_same_v<S, double>;
 
 int size(Eigen::Index count) { return static_cast<int>(count); }
 
-// All eigenvalues if `count` is 0, else the vectors of the largest `count`; in ascending order.
-template <class S>
-std::pair<Eigen::VectorXd, Matrix<S>> solve_hermitian(Matrix<S>& matrix, int count) {
-  const int n = size(matrix.rows());
-  if constexpr (kIsReal<S>) {
-    if (n <= kLargestForEigen) {
-      const Eigen::SelfAdjointEigenSolver<Matrix<S>> solver(
-          matrix, count ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
-      if (solver.info() == Eigen::Success) {
-        return {solver.eigenvalues(),
-                count ? Matrix<S>(solver.eigenvectors().rightCols(count)) : Matrix<S>()};
-      }
-    }
-  }
-  Eigen::VectorXd values(n);
-  Matrix<S> vectors(n, std::max(count, 1));
-  Vector<S> work(kBlock * n);
-  Eigen::VectorXi support(2 * n), integers(10 * n);
-  int found = 0;
-  const auto call = [&](const Routine& routine, auto... more_work) {
-    routine(count ? 'V' : 'N', count ? 'I' : 'A', 'L', n, matrix.data(), n, 0.0, 0.0, n - count + 1,
-            n, 0.0, &found, values.data(), vectors.data(), n, support.data(), work.data(),
-            size(work.size()), more_work..., integers.data(), 10 * n);
-  };
-  if constexpr (kIsReal<S>) {
-    call(dsyevr);
-  } else {
-    call(zheevr, Eigen::VectorXd(24 * n).data(), 24 * n);
-  }
-  return {values, vectors};
-}
-
 }  // namespace
 
 void load_lapack(const RoutineFinder& find) {
   for (Routine* routine :
-       {&dsyevr, &zheevr, &dgesdd, &zgesdd, &dgeqrf, &zgeqrf, &dormqr, &zunmqr, &dgeev, &zgeev}) {
+       {&dstein, &dgesdd, &zgesdd, &dgeqrf, &zgeqrf, &dormqr, &zunmqr}) {
     if (!routine->address) routine->address = find(routine->name, routine->arguments);
   }
 }
 
-template <class S>
-Eigen::VectorXd hermitian_eigenvalues(Matrix<S> matrix) {
-  return solve_hermitian(matrix, 0).first.reverse();
-}
-
-template <class S>
-Matrix<S> leading_eigenvectors(Matrix<S> matrix, int count) {
-  return solve_hermitian(matrix, count).second.rowwise().reverse();
+Eigen::MatrixXd tridiagonal_eigenvectors(const Eigen::VectorXd& diagonal,
+                                         const Eigen::VectorXd& off_diagonal,
+                                         const Eigen::VectorXd& values) {
+  const int n = size(diagonal.size()), count = size(values.size());
+  Eigen::MatrixXd vectors(n, count);
+  const Eigen::VectorXi one_block = Eigen::VectorXi::Ones(n);
+  Eigen::VectorXi integers(n), failures(count);
+  const int status = dstein.call(n, diagonal.data(), off_diagonal.data(), count, values.data(),
+                                 one_block.data(), n, vectors.data(), n,
+                                 Eigen::VectorXd(5 * n).data(), integers.data(), failures.data());
+  return status == 0 ? vectors : Eigen::MatrixXd();
 }
 
 template <class S>
@@ -147,34 +119,6 @@ Matrix<S> Qr<S>::q_times(const Matrix<S>& coordinates) const {
   return result;
 }
 
-Eigenpairs eigenpairs(Matrix<double> matrix) {
-  const int n = size(matrix.rows());
-  Eigen::VectorXd re(n), im(n), work(kBlock * n);
-  Eigen::MatrixXd parts(n, n);
-  dgeev('N', 'V', n, matrix.data(), n, re.data(), im.data(), parts.data(), n, parts.data(), n,
-        work.data(), kBlock * n);
-  Eigenpairs pairs{re.cast<Complex>(), parts.cast<Complex>()};
-  pairs.values.imag() = im;
-  for (int k = 0; k < n; ++k) {
-    if (im[k] > 0) pairs.vectors.col(k).imag() = parts.col(k + 1);
-    if (im[k] < 0) pairs.vectors.col(k) = pairs.vectors.col(k - 1).conjugate();
-  }
-  return pairs;
-}
-
-Eigenpairs eigenpairs(Matrix<Complex> matrix) {
-  const int n = size(matrix.rows());
-  Eigenpairs pairs{Eigen::VectorXcd(n), Eigen::MatrixXcd(n, n)};
-  Eigen::VectorXcd work(kBlock * n);
-  zgeev('N', 'V', n, matrix.data(), n, pairs.values.data(), pairs.vectors.data(), n,
-        pairs.vectors.data(), n, work.data(), kBlock * n, Eigen::VectorXd(2 * n).data());
-  return pairs;
-}
-
-template Eigen::VectorXd hermitian_eigenvalues(Matrix<double>);
-template Eigen::VectorXd hermitian_eigenvalues(Matrix<Complex>);
-template Matrix<double> leading_eigenvectors(Matrix<double>, int);
-template Matrix<Complex> leading_eigenvectors(Matrix<Complex>, int);
 template struct Svd<double>;
 template struct Svd<Complex>;
 template class Qr<double>;

@@ -12,11 +12,10 @@ using Matrix = Eigen::Matrix<S, Eigen::Dynamic, Eigen::Dynamic>;
 template <class S>
 using Vector = Eigen::Matrix<S, Eigen::Dynamic, 1>;
 
-// These two read the lower triangle of a Hermitian matrix, and list the largest first.
-template <class S>
-Eigen::VectorXd hermitian_eigenvalues(Matrix<S> matrix);
-template <class S>
-Matrix<S> leading_eigenvectors(Matrix<S> matrix, int count);
+// By inverse iteration, for eigenvalues in ascending order. Empty if that does not converge.
+Eigen::MatrixXd tridiagonal_eigenvectors(const Eigen::VectorXd& diagonal,
+                                         const Eigen::VectorXd& off_diagonal,
+                                         const Eigen::VectorXd& values);
 
 template <class S>
 struct Svd {
@@ -39,13 +38,5 @@ class Qr {
   Matrix<S> factors_;
   Vector<S> scales_;
 };
-
-// A real matrix's conjugate pairs are exact and adjacent, with the upper half first.
-struct Eigenpairs {
-  Eigen::VectorXcd values;
-  Eigen::MatrixXcd vectors;
-};
-Eigenpairs eigenpairs(Matrix<double> matrix);
-Eigenpairs eigenpairs(Matrix<Complex> matrix);
 
 }  // namespace sgot

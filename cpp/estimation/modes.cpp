@@ -1,9 +1,11 @@
 #include "estimation/modes.hpp"
 
+#include <Eigen/Eigenvalues>
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <stdexcept>
 #include <type_traits>
 #include <vector>
 
@@ -12,26 +14,37 @@ namespace {
 
 constexpr double kLargestCondition = 1e6;
 
+// A real matrix's conjugate pairs are exact and adjacent, with the upper half first.
+struct Eigenpairs {
+  Eigen::VectorXcd values;
+  Eigen::MatrixXcd vectors;
+};
+
+template <class S>
+using Eigensolver = std::conditional_t<std::is_same_v<S, double>, Eigen::EigenSolver<Matrix<S>>,
+                                       Eigen::ComplexEigenSolver<Matrix<S>>>;
+
 // The eigenpairs of a small matrix and the dual basis of their vectors.
 //
 // A trend makes the matrix defective, and so leaves it without a spectrum. The least nudge that
 // splits the eigenvalue gives that of a system which follows the data just as well.
 template <class S>
 std::pair<Eigenpairs, Eigen::MatrixXcd> diagonalise(Matrix<S> matrix, double resolution) {
-  for (double nudge = 1e-14;; nudge *= 10) {
-    Eigenpairs pairs = eigenpairs(matrix);
-    Eigen::MatrixXcd duals = pairs.vectors.partialPivLu().inverse().adjoint();
-    // Zero multipliers are dropped, so their condition is of no concern.
-    const auto is_settled = [&](Eigen::Index k) {
-      return std::norm(pairs.values[k]) <= resolution * resolution ||
-             duals.col(k).norm() < kLargestCondition;
-    };
-    bool settled = true;
-    for (Eigen::Index k = 0; k < matrix.rows(); ++k) settled &= is_settled(k);
-    if (settled || nudge > 1) return {std::move(pairs), std::move(duals)};
+  for (double nudge = 1e-14; nudge < 1; nudge *= 10) {
+    if (const Eigensolver<S> solver(matrix); solver.info() == Eigen::Success) {
+      Eigenpairs pairs{solver.eigenvalues(), solver.eigenvectors()};
+      Eigen::MatrixXcd duals = pairs.vectors.partialPivLu().inverse().adjoint();
+      // Zero multipliers are dropped, so their condition is of no concern.
+      const auto is_kernel = pairs.values.array().abs2() <= resolution * resolution;
+      const auto conditions = duals.colwise().norm().transpose().array();
+      if ((is_kernel || conditions < kLargestCondition).all()) {
+        return {std::move(pairs), std::move(duals)};
+      }
+    }
     // Any fixed pattern without structure will do.
     for (Eigen::Index k = 0; k < matrix.size(); ++k) matrix(k) += nudge * std::sin(1.0 + k * k);
   }
+  throw std::runtime_error("the fitted operator could not be diagonalised");
 }
 
 // Makes the multipliers of one repeated eigenvalue equal, which is how packing knows them.
@@ -51,15 +64,6 @@ void equalise_repeated(Eigenpairs& pairs, double resolution) {
   }
 }
 
-// Real times complex as two real products.
-Eigen::MatrixXcd times(const Matrix<double>& a, const Eigen::MatrixXcd& b) {
-  Eigen::MatrixXcd result(a.rows(), b.cols());
-  result.real() = a * b.real().eval();
-  result.imag() = a * b.imag().eval();
-  return result;
-}
-Eigen::MatrixXcd times(const Matrix<Complex>& a, const Eigen::MatrixXcd& b) { return a * b; }
-
 }  // namespace
 
 template <class S>
@@ -74,8 +78,8 @@ Modes find_modes(const LowRankOperator<S>& fitted, double resolution) {
       if (pairs.values[k].imag() < 0) duals.col(k) = duals.col(k - 1).conjugate();
     }
   }
-  const Eigen::MatrixXcd right = times(fitted.image, pairs.vectors);
-  const Eigen::MatrixXcd left = times(fitted.weights, duals);
+  const Eigen::MatrixXcd right = fitted.image.lazyProduct(pairs.vectors);
+  const Eigen::MatrixXcd left = fitted.weights.lazyProduct(duals);
 
   // Regressing an eigenfunction on its own past, with no ridge, undoes exactly this shrinkage.
   for (int k = 0; k < rank; ++k) {

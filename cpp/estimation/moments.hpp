@@ -70,4 +70,22 @@ Matrix<S> joint_factor(const Embedding<S>& embedding, Job& job) {
   return qr.r();
 }
 
+// The Frobenius norm of what the states have outside the span of some orthonormal columns.
+template <class S>
+double distance_from_span(const Embedding<S>& embedding, const Matrix<S>& basis, Job& job) {
+  constexpr Index kChunk = 256;
+  double squared = 0;
+  Matrix<S> states;
+  for (int trial = 0; trial < embedding.trials(); ++trial) {
+    for (Index done = 0; done < embedding.pairs(trial); done += kChunk) {
+      states.resize(embedding.dim(), std::min(kChunk, embedding.pairs(trial) - done));
+      embedding.write_states(embedding.bounds[trial] + done, states);
+      states.noalias() -= basis * (basis.adjoint() * states).eval();
+      squared += states.squaredNorm();
+      job.checkpoint();
+    }
+  }
+  return std::sqrt(squared);
+}
+
 }  // namespace sgot

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "estimation/hermitian.hpp"
 #include "estimation/moments.hpp"
 
 namespace sgot {
@@ -16,50 +17,90 @@ constexpr double kLargestDefaultRidge = 0.01;
 // Covariances are inverted only while their least eigenvalue is this share of their trace.
 constexpr double kLeastTrustedShare = 1e-7;
 
-// The singular values are in descending order.
-int count_above(const Eigen::VectorXd& singular_values, double floor) {
-  return static_cast<int>((singular_values.array() > floor).count());
+int count_above(const Eigen::VectorXd& values, double floor) {
+  return static_cast<int>((values.array() > floor).count());
 }
 
-int choose_rank(const Eigen::VectorXd& values, const RegressionSettings& settings) {
-  const int resolved = count_above(values, settings.resolution * values[0]);
-  if (settings.rank) return std::min(*settings.rank, resolved);
-  const auto tail = static_cast<int>(settings.bandwidth * values.size()) - kLargestDefaultRank;
-  const auto in_tail = [&](int k) { return values[kLargestDefaultRank + k]; };
-  const double median = tail > 0 ? (in_tail((tail - 1) / 2) + in_tail(tail / 2)) / 2 : 0;
-  const int signals = std::max(1, count_above(values, kNoiseMargin * median));
-  return std::min({signals, resolved, kLargestDefaultRank});
-}
+// The few singular values of the states that decide the rank and the ridge.
+class Scree {
+ public:
+  // look_up(places) gives the singular values at places counted from the largest.
+  template <class LookUp>
+  Scree(int observed, int last, const RegressionSettings& settings, LookUp look_up)
+      : settings_(settings) {
+    const int most = std::min(observed, settings.rank.value_or(kLargestDefaultRank));
+    const int tail = static_cast<int>(settings.bandwidth * observed) - kLargestDefaultRank;
+    Eigen::VectorXi places = Eigen::VectorXi::Constant(most + 3, last);
+    places.head(most).setLinSpaced(0, most - 1);
+    if (tail > 0) {
+      places.tail(2) << kLargestDefaultRank + (tail - 1) / 2, kLargestDefaultRank + tail / 2;
+    }
+    const Eigen::VectorXd values = look_up(places);
+    leading = values.head(most);
+    least = values[most];
+    noise_ = tail > 0 ? values.tail(2).mean() : 0;
+  }
 
-// The fast route. It declines data that is nearly free of noise.
+  int rank() const {
+    const int resolved = count_above(leading, settings_.resolution * leading[0]);
+    if (settings_.rank) return resolved;
+    return std::min(resolved, std::max(1, count_above(leading, kNoiseMargin * noise_)));
+  }
+
+  Eigen::VectorXd leading;  // as many as the rank may be
+  double least;
+
+ private:
+  const RegressionSettings& settings_;
+  double noise_;
+};
+
+// The fast route, for data that is noisy, or clean and well conditioned.
 template <class S>
 std::optional<LowRankOperator<S>> regress_on_covariances(const Embedding<S>& embedding,
                                                          const RegressionSettings& settings,
                                                          Job& job) {
   const Matrix<S> joint = joint_covariance(embedding, job);
   const Eigen::VectorXi now = embedding.state_entries(), next = now.array() + embedding.channels;
-  Matrix<S> covariance = joint(now, now);
+  Matrix<S> covariance = joint(now, now), lagged = joint(now, next);
   const double trace = std::real(covariance.trace());
-  const Eigen::VectorXd energies = hermitian_eigenvalues(covariance).cwiseMax(0);
-  const Index observed = std::min(embedding.dim(), embedding.total_pairs());
-  const int rank = choose_rank(energies.head(observed).cwiseSqrt(), settings);
-  const double residual = energies.segment(rank, observed - rank).sum();
-  const double ridge = settings.ridge
-                           ? *settings.ridge * trace
-                           : std::min(kRidgePerResidual * residual, kLargestDefaultRidge * trace);
-  const double least_share = std::max(kLeastTrustedShare, std::pow(settings.resolution, 2));
-  if (ridge + energies.tail(1)[0] <= least_share * trace) return std::nullopt;
+  if (!(trace > 0)) return std::nullopt;
+  const HermitianEigen<S> principal(covariance);
+  const int dim = static_cast<int>(embedding.dim());
+  const Scree scree(static_cast<int>(std::min<Index>(dim, embedding.total_pairs())), dim - 1,
+                    settings, [&](const auto& places) { return principal.values(places).cwiseSqrt().eval(); });
+  const auto default_ridge = [&](int rank) {
+    const double residual = std::max(0.0, trace - scree.leading.head(rank).squaredNorm());
+    return std::min(kRidgePerResidual * residual, kLargestDefaultRidge * trace);
+  };
+  const double faint = kLeastTrustedShare * trace;
+  const double floor = std::max(std::sqrt(faint), settings.resolution * scree.leading[0]);
   job.checkpoint();
 
+  if (const int rank = count_above(scree.leading, floor);
+      !settings.ridge && default_ridge(rank) <= faint) {
+    // Covariances cannot show whether a fainter mode deserves a place that is still free.
+    Matrix<S> directions = principal.leading_vectors(rank);
+    if (rank < scree.leading.size() &&
+        distance_from_span(embedding, directions, job) > settings.resolution * scree.leading[0]) {
+      return std::nullopt;
+    }
+    directions *= scree.leading.head(rank).cwiseInverse().asDiagonal();
+    Matrix<S> image = lagged.adjoint() * directions;
+    return LowRankOperator<S>{std::move(image), std::move(directions), 0};
+  }
+
+  const int rank = scree.rank();
+  const double ridge = settings.ridge ? *settings.ridge * trace : default_ridge(rank);
+  if (ridge + scree.least * scree.least <= floor * floor) return std::nullopt;
   covariance.diagonal().array() += ridge;
   const Eigen::LLT<Eigen::Ref<Matrix<S>>> cholesky(covariance);
-  Matrix<S> whitened = joint(now, next);
-  cholesky.matrixL().solveInPlace(whitened);
-  Matrix<S> explained = Matrix<S>::Zero(whitened.rows(), whitened.rows());
-  explained.template selfadjointView<Eigen::Lower>().rankUpdate(whitened);
+  cholesky.matrixL().solveInPlace(lagged);
+  Matrix<S> explained = Matrix<S>::Zero(dim, dim);
+  explained.template selfadjointView<Eigen::Lower>().rankUpdate(lagged);
   job.checkpoint();
-  Matrix<S> directions = leading_eigenvectors(std::move(explained), rank);
-  Matrix<S> image = whitened.adjoint() * directions;
+  Matrix<S> directions = HermitianEigen<S>(explained).leading_vectors(rank);
+  Matrix<S> image = lagged.adjoint() * directions;
   cholesky.matrixU().solveInPlace(directions);
   return LowRankOperator<S>{std::move(image), std::move(directions), ridge};
 }
@@ -71,7 +112,9 @@ LowRankOperator<S> regress_on_factor(const Embedding<S>& embedding,
   const Matrix<S> factor = joint_factor(embedding, job);
   const Eigen::VectorXi now = embedding.state_entries(), next = now.array() + embedding.channels;
   const Svd<S> states(factor(Eigen::seqN(0, factor.rows()), now));
-  const int rank = choose_rank(states.values, settings);
+  const int observed = static_cast<int>(states.values.size());
+  const auto look_up = [&](const auto& places) { return states.values(places).eval(); };
+  const int rank = Scree(observed, observed - 1, settings, look_up).rank();
   if (rank == 0) return {};
   // What lies beyond the rank is too faint here to need a ridge, and is dropped instead.
   const int kept =
@@ -117,15 +160,11 @@ LowRankOperator<S> regress_in_sample_space(const Embedding<S>& embedding,
 template <class S>
 LowRankOperator<S> regress_on_states(const Embedding<S>& embedding,
                                      const RegressionSettings& settings, Job& job) {
-  const int channels = embedding.channels;
   Matrix<S> states(embedding.dim(), embedding.total_states());
   std::vector<Index> bounds{0};
   for (int trial = 0; trial < embedding.trials(); ++trial) {
     const Index count = embedding.pairs(trial) + 1;
-    for (Index tap = 0; tap < embedding.window; ++tap) {
-      states.block(tap * channels, bounds.back(), channels, count) =
-          embedding.view(embedding.bounds[trial] + tap * embedding.stride, channels, count);
-    }
+    embedding.write_states(embedding.bounds[trial], states.middleCols(bounds.back(), count));
     bounds.push_back(bounds.back() + count);
   }
   return regress<S>({states.data(), bounds, static_cast<int>(states.rows()), 1, 1}, settings, job);

@@ -18,7 +18,7 @@ struct Squares {
 
 // |<x, y>|^2 and |<x, conj y>|^2 for x = a + ib and y = c + id.
 template <bool HasB, bool HasD>
-Squares squared_products(const double* ac_at, std::ptrdiff_t row_step, int column_step) {
+inline Squares squared_products(const double* ac_at, std::ptrdiff_t row_step, int column_step) {
   const Lanes ac = load(ac_at);
   if constexpr (HasB && HasD) {
     const Lanes ad = load(ac_at + column_step), bc = load(ac_at + row_step);
@@ -71,7 +71,10 @@ void GroundCosts::measure_slots(Formula formula, int i, int j_begin, int j_end) 
     for (int lane = 0; lane < lanes; lane += kLanes) {
       const Lanes real_gap = real_scale * (re - load(other_re + lane));
       const Lanes other = load(other_im + lane);
-      store(gaps + lane, hypotenuse(real_gap, imag_scale * (im - other)));
+      // Square roots are what this loop waits for, and two real eigenvalues need none.
+      const bool is_level = !ComplexRow && !ComplexColumn && xsimd::all(im == other);
+      store(gaps + lane,
+            is_level ? xsimd::abs(real_gap) : hypotenuse(real_gap, imag_scale * (im - other)));
       if (Crossed) store(gaps + crossed + lane, hypotenuse(real_gap, imag_scale * (im + other)));
     }
     if (!products_) continue;
@@ -172,12 +175,21 @@ void GroundCosts::gather(int lane, double* out, std::ptrdiff_t row_step) const {
     return;
   }
   const Operator& other = (*strip_)[lane];
+  const std::size_t columns = other.atoms.size();
+  offsets_.resize(2 * columns);
+  for (std::size_t j = 0; j < columns; ++j) {
+    const Atom& b = other.atoms[j];
+    offsets_[j] = b.conjugated * plane_size_ + index(0, b.slot);
+    offsets_[columns + j] = !b.conjugated * plane_size_ + index(0, b.slot);
+  }
+  const bool has_subspaces = row_->shape.has_subspaces || other.shape.has_subspaces;
   for (const Atom& a : row_->atoms) {
-    double* next = out;
-    for (const Atom& b : other.atoms) {
-      *next++ = a.multiplicity > 1 || b.multiplicity > 1
-                    ? subspace_cost(a, other, b)
-                    : costs[(a.conjugated != b.conjugated) * plane_size_ + index(a.slot, b.slot)];
+    const double* line = costs + index(a.slot, 0);
+    const std::size_t* offsets = offsets_.data() + a.conjugated * columns;
+    for (std::size_t j = 0; j < columns; ++j) out[j] = line[offsets[j]];
+    for (std::size_t j = 0; has_subspaces && j < columns; ++j) {
+      const Atom& b = other.atoms[j];
+      if (a.multiplicity > 1 || b.multiplicity > 1) out[j] = subspace_cost(a, other, b);
     }
     out += row_step;
   }

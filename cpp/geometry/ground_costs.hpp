@@ -55,6 +55,7 @@ class GroundCosts {
   Blend blend_{};
   std::size_t plane_size_ = 0;
   Scratch gaps_, distances_, costs_;  // each a direct plane, then a crossed one
+  mutable std::vector<std::size_t> offsets_;
 };
 
 }  // namespace sgot

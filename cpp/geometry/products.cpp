@@ -85,7 +85,8 @@ void Products::multiply(Operators rows, Side side, const Panels& panels) {
     for (int i = 0; i < row->shape.columns(); ++i) sources_.push_back(row->column(side, i));
   }
   sources_.resize(round_up(static_cast<int>(sources_.size()), kRows), sources_.back());
-  row_step_ = panels.width();
+  // An odd number of cache lines, so that the rows spread over all the sets of the cache.
+  row_step_ = round_up(panels.width(), 8) | 8;
   column_step_ = panels.operators();
   double* values = values_.reserve(sources_.size() * row_step_);
 

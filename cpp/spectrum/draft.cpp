@@ -77,7 +77,7 @@ void Draft::read_weights(const RawSpectra& raw, int count) {
 
 void Draft::group_eigenvalues(const RawSpectra& raw) {
   const double tolerance = kRoundings * raw.epsilon;
-  const double nyquist = std::numbers::pi / raw.dt[item_];  // NaN, and so unmet, without a dt
+  const double nyquist = std::numbers::pi / raw.dt_of(item_);  // NaN, and so unmet, without a dt
   const Complex* given = raw.eigenvalues + raw.start(item_);
   eigenvalues_.assign(given, given + rank());
   leaders_.resize(rank());
@@ -124,12 +124,13 @@ void Draft::read_vectors(Side side, const StridedVectors& source) {
   for (int column = 0; column < rank(); ++column) {
     write_vector(source.data + column * source.column_step,
                  source.row_step, dim_, stride_, vectors_.data() + offset(side, column));
-    normalise(side, column);
   }
+  for (int column = 0; column < rank(); ++column) normalise(side, column);
 }
 
 void Draft::normalise(Side side, int column) {
-  Eigen::Map<Eigen::VectorXd> parts(vectors_.data() + offset(side, column), 2 * stride_);
+  double* values = vectors_.data() + offset(side, column);
+  Eigen::Map<Eigen::VectorXd, Eigen::AlignedMax> parts(values, 2 * stride_);
   double squared = parts.squaredNorm();
   if (!(squared > 1e-200 && squared < 1e200)) {
     const std::string where = " in column " + std::to_string(column);

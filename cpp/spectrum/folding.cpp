@@ -1,7 +1,9 @@
 #include "spectrum/folding.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <utility>
 
 #include "geometry/vectors.hpp"
 
@@ -17,11 +19,21 @@ bool nearly_equal(Complex a, Complex b) {
          kValueTolerance * (std::abs(a.real()) + std::abs(a.imag()));
 }
 
+// Eigensolvers give exact conjugates, for which this is the quicker test.
+bool are_identical(VectorView a, VectorView b, int stride) {
+  for (int k = 0; k < stride; k += kLanes) {
+    const ComplexLanes x = ComplexLanes::at(a, k), y = ComplexLanes::at(b, k);
+    if (xsimd::any((x.re != y.re) | (x.im != y.im))) return false;
+  }
+  return true;
+}
+
 // Whether two columns are conjugates of each other up to phase, on both sides.
 bool are_conjugate(const Draft& draft, int first, int second) {
   return std::ranges::all_of(std::array{kRight, kLeft}, [&](Side side) {
     const VectorView a = draft.vector(side, first).conjugated_if(true);
     const VectorView b = draft.vector(side, second);
+    if (are_identical(a, b, draft.stride())) return true;
     const Complex product = inner_product(a, b, draft.stride());
     return std::abs(product.real()) + std::abs(product.imag()) > 0.99 &&
            small_sine_squared(a, b, product, draft.stride()) <= kVectorTolerance * kVectorTolerance;
@@ -65,6 +77,13 @@ std::vector<Role> assign_roles(const Draft& draft) {
   return roles;
 }
 
+template <class T>
+std::span<T> carve(std::byte*& next, std::size_t count) {
+  T* first = reinterpret_cast<T*>(std::exchange(next, next + count * sizeof(T)));
+  std::uninitialized_default_construct_n(first, count);
+  return {first, count};
+}
+
 class Folder {
  public:
   Folder(const Draft& draft, Operator& out)
@@ -72,20 +91,19 @@ class Folder {
 
   void fill() {
     allocate();
-    out_.atoms.resize(groups_.size());
     for (const bool real : {true, false}) {
       for (int g = 0; g < std::ssize(groups_); ++g) {
         if (roles_[g].real == real && roles_[g].twin < 0) out_.atoms[g] = store(g, false);
       }
     }
+    auto second_half = out_.atoms.begin() + std::ssize(groups_);
     for (int g = 0; g < std::ssize(groups_); ++g) {
       const Draft::Group& group = groups_[g];
       if (roles_[g].twin >= 0) {
         out_.atoms[g] = {out_.atoms[roles_[g].twin].slot, 1, true, group.mass, g};
       } else if (group.at_nyquist) {
         const Atom upper = out_.atoms[g];
-        out_.atoms.push_back(roles_[g].real ? Atom{upper.slot, 1, true, upper.mass, g}
-                                            : store(g, true));
+        *second_half++ = roles_[g].real ? Atom{upper.slot, 1, true, upper.mass, g} : store(g, true);
       }
       for (int member = 0; member < std::ssize(group.columns); ++member) {
         out_.modes[group.columns[member]] = {g, member, draft_.weight(group.columns[member])};
@@ -104,23 +122,29 @@ class Folder {
         out_.shape.complex_slots += copies * static_cast<int>(groups_[g].columns.size());
       }
     }
-    out_.slots.reserve(out_.shape.slots());
-    out_.modes.resize(draft_.rank());
-    out_.columns.reset(new double[std::size_t{2} * out_.shape.columns() * out_.stride]);
+    const std::size_t atoms = groups_.size() + std::ranges::count_if(groups_, &Draft::Group::at_nyquist);
+    const std::size_t values = std::size_t{2} * out_.shape.columns() * out_.stride;
+    out_.memory.reset(new std::byte[out_.shape.slots() * sizeof(Slot) + atoms * sizeof(Atom) +
+                                    draft_.rank() * sizeof(Mode) + values * sizeof(double)]);
+    std::byte* next = out_.memory.get();
+    out_.slots = carve<Slot>(next, out_.shape.slots());
+    out_.columns = carve<double>(next, values).data();
+    out_.atoms = carve<Atom>(next, atoms);
+    out_.modes = carve<Mode>(next, draft_.rank());
   }
 
   // Gives a group its slots. The lower half of a negative multiplier with complex vectors has the
   // same vectors as the upper half, not their conjugates, and so needs slots of its own.
   Atom store(int g, bool lower_half) {
     const Draft::Group& group = groups_[g];
-    const int first = static_cast<int>(out_.slots.size());
+    const int first = filled_slots_;
     Complex eigenvalue = lower_half ? std::conj(group.eigenvalue) : group.eigenvalue;
     if (roles_[g].real && !group.at_nyquist && nearly_equal(eigenvalue, eigenvalue.real())) {
       eigenvalue.imag(0);
     }
     for (const int column : group.columns) {
       for (const Side side : {kRight, kLeft}) {
-        const int index = out_.shape.column_of(static_cast<int>(out_.slots.size()));
+        const int index = out_.shape.column_of(filled_slots_);
         double* target = const_cast<double*>(out_.column(side, index));
         if (roles_[g].real) {
           write_real(draft_.vector(side, column), out_.stride, target);
@@ -128,7 +152,7 @@ class Folder {
           std::copy_n(draft_.vector(side, column).re, 2 * out_.stride, target);
         }
       }
-      out_.slots.push_back({eigenvalue, 0});
+      out_.slots[filled_slots_++] = {eigenvalue, 0};
     }
     out_.radius = std::max({out_.radius, std::abs(eigenvalue.real()), std::abs(eigenvalue.imag())});
     return {first, static_cast<int>(group.columns.size()), false,
@@ -161,6 +185,7 @@ class Folder {
   std::span<const Draft::Group> groups_;
   std::vector<Role> roles_;
   Operator& out_;
+  int filled_slots_ = 0;
 };
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <complex>
 #include <cstddef>
 #include <memory>
+#include <span>
+#include <stdexcept>
 #include <vector>
 
 namespace sgot {
@@ -73,10 +75,11 @@ struct Operator {
   // Masses are not divided by their total: whole numbers keep transport free of rounding.
   double total_mass = 0;
   double radius = 0;  // bounds the real and imaginary parts of the eigenvalues
-  std::vector<Slot> slots;
-  std::vector<Atom> atoms;
-  std::vector<Mode> modes;
-  std::unique_ptr<double[]> columns;  // [side][column][stride]
+  std::span<Slot> slots;
+  std::span<Atom> atoms;
+  std::span<Mode> modes;
+  double* columns = nullptr;            // [side][column][stride]
+  std::unique_ptr<std::byte[]> memory;  // one allocation holds all four
 
   const double* column(Side side, int index) const {
     return &columns[static_cast<std::size_t>(side * shape.columns() + index) * stride];
@@ -87,6 +90,10 @@ struct Operator {
   }
   VectorView vector(Side side, const Atom& atom, int member) const {
     return vector(side, atom.slot + member).conjugated_if(atom.conjugated);
+  }
+  const Atom& checked_atom(std::size_t index) const {
+    if (index >= atoms.size()) throw std::out_of_range("no such atom");
+    return atoms[index];
   }
   Complex eigenvalue(const Atom& atom) const {
     return atom.conjugated ? std::conj(slots[atom.slot].eigenvalue) : slots[atom.slot].eigenvalue;

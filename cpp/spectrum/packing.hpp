@@ -1,6 +1,7 @@
 // From arrays of eigenvalues and eigenvectors to packed operators, and back.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <string>
 
@@ -24,11 +25,12 @@ struct RawSpectra {
   const Complex* eigenvalues = nullptr;
   const double* weights = nullptr;  // null for equal weights
   StridedVectors right, left;       // without left vectors, the dual basis is taken
-  const double* dt = nullptr;       // NaN where unknown
+  const double* dt = nullptr;       // null, or NaN, where unknown
   double epsilon = 0;               // of the type that the eigenvalues were given in
   bool merge_repeated = true;
   bool check_duality = true;
 
+  double dt_of(Index item) const { return dt ? dt[item] : std::nan(""); }
   Index start(Index item) const { return starts ? starts[item] : item * rank; }
   int rank_of(Index item) const { return static_cast<int>(start(item + 1) - start(item)); }
   StridedVectors vectors(Side side, Index item) const {

@@ -17,6 +17,12 @@ inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline Lanes load(const double* from) { return Lanes::load_unaligned(from); }
 inline void store(double* to, Lanes value) { value.store_unaligned(to); }
 
+inline void prefetch([[maybe_unused]] const void* address) {
+#if defined(__GNUC__)
+  __builtin_prefetch(address);
+#endif
+}
+
 constexpr int round_up(int count, int multiple = kLanes) {
   return (count + multiple - 1) / multiple * multiple;
 }

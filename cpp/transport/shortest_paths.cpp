@@ -91,16 +91,26 @@ class Solver {
     }
   }
 
-  // A price of minus infinity puts a column out of reach.
+  // Each column starts at its least excess over the rows' least costs. A price of minus infinity
+  // puts a column out of reach.
   void set_prices() {
+    Row padding, excesses;
     for (int v = 0; v < vectors(); ++v) {
-      Lanes lowest = load(cost(0) + v * kLanes);
-      for (int i = 1; i < problem_.rows; ++i) {
-        lowest = xsimd::min(lowest, load(cost(i) + v * kLanes));
-      }
       const auto exists = positions(v) < static_cast<double>(problem_.columns);
-      store(prices_ + v * kLanes, xsimd::select(exists, lowest, Lanes(-kInfinity)));
+      padding[v] = xsimd::select(exists, Lanes(0.0), Lanes(kInfinity));
+      excesses[v] = kInfinity;
     }
+    for (int i = 0; i < problem_.rows; ++i) {
+      Lanes lowest(kInfinity);
+      for (int v = 0; v < vectors(); ++v) {
+        lowest = xsimd::min(lowest, load(cost(i) + v * kLanes) + padding[v]);
+      }
+      const Lanes least_cost(xsimd::reduce_min(lowest));
+      for (int v = 0; v < vectors(); ++v) {
+        excesses[v] = xsimd::min(excesses[v], load(cost(i) + v * kLanes) - least_cost);
+      }
+    }
+    for (int v = 0; v < vectors(); ++v) store(prices_ + v * kLanes, excesses[v] - padding[v]);
     for (int j = 0; j < problem_.columns; ++j) senders_[j].clear();
   }
 

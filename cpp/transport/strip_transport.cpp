@@ -83,18 +83,18 @@ const SubsetProgramme* StripTransport::programme_for(const StripProblems& proble
 
 void StripTransport::mark_wanted(const StripProblems& problems, const double* powers, bool prune) {
   const int size = problems.strip.size();
-  wanted_.resize(problems.strip.lanes() / kLanes);
+  wanted_.assign(problems.strip.lanes() / kLanes, (1u << kLanes) - 1);
+  for (int lane = 0; lane < problems.first_lane; ++lane) {
+    wanted_[lane / kLanes] &= ~(1u << lane % kLanes);
+  }
+  wanted_.back() &= (1u << (size - problems.strip.lanes() + kLanes)) - 1;
+  if (!prune) return;
   double* excesses = work_.reserve(std::size_t{1} * problems.strip.shape().slots() * kLanes);
   for (int lane = 0; lane < size; lane += kLanes) {
-    const auto before = [&](int end) { return (1u << std::clamp(end - lane, 0, kLanes)) - 1; };
-    unsigned mask = before(size) & ~before(problems.first_lane);
-    if (prune && mask) {
-      // The margins keep a tie, which rounding or underflow could lift past its cutoff.
-      const Lanes bound = lower_bound(problems, powers, lane, excesses) - kSmallestPower;
-      const Lanes least = power(xsimd::max(bound, Lanes(0.0)), 1 / metric_.p) * (1 - 1e-10);
-      mask &= static_cast<unsigned>((least <= load(problems.cutoffs + lane)).mask());
-    }
-    wanted_[lane / kLanes] = mask;
+    // The margins keep a tie, which rounding or underflow could lift past its cutoff.
+    const Lanes bound = lower_bound(problems, powers, lane, excesses) - kSmallestPower;
+    const Lanes least = power(xsimd::max(bound, Lanes(0.0)), 1 / metric_.p) * (1 - 1e-10);
+    wanted_[lane / kLanes] &= static_cast<unsigned>((least <= load(problems.cutoffs + lane)).mask());
   }
 }
 
@@ -165,6 +165,7 @@ const std::vector<int>& StripTransport::solve(const StripProblems& problems, dou
   if (programme) solve_in_lanes(*programme, powers, lanes, distances);
 
   deferred_.clear();
+  if (programme && !prune && metric_.p == 1) return deferred_;
   for (int first = 0; first < lanes; first += kLanes) {
     unsigned settled = wanted_[first / kLanes];
     for (unsigned rest = programme && metric_.p == 1 ? 0 : settled; rest; rest &= rest - 1) {

@@ -100,6 +100,10 @@ void SubsetProgramme::solve_vectors(const double* costs, int lanes, double* mean
 
 void SubsetProgramme::solve(const double* costs, int lanes, int begin, int end, double* means,
                             Scratch& work) const {
+  if (columns_ == 1 && levels_.size() == 1) {  // a single cost is its own mean
+    std::copy(costs + begin, costs + end, means + begin);
+    return;
+  }
   double* memory = work.reserve(std::size_t{2} * widest_level_ * kWideVectors * kLanes);
   for (; begin + kWideVectors * kLanes <= end; begin += kWideVectors * kLanes) {
     solve_vectors<kWideVectors>(costs + begin, lanes, means + begin, memory);

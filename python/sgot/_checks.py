@@ -12,6 +12,8 @@ Array = NDArray[Any]
 
 
 def real_number(name: str, value: object) -> float:
+    if type(value) is int:
+        return float(value)
     if type(value) is not float:
         if isinstance(value, np.ndarray) and value.ndim == 0:
             value = value.item()
@@ -45,6 +47,8 @@ def fraction(name: str, value: object) -> float:
 
 
 def count(name: str, value: object) -> int:
+    if type(value) is int and value >= 1:
+        return value
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
     if int(value) < 1:
@@ -71,15 +75,19 @@ def keywords(given: Iterable[str], declaration: type) -> None:
 
 def numeric_array(name: str, value: object, *, real: bool = False) -> Array:
     """The value as an array of numbers, in the dtype it came in."""
-    if isinstance(value, np.ma.MaskedArray) and value.mask.any():
-        value = value.astype(np.result_type(value, np.float32)).filled(np.nan)
-    try:
-        array = np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    array = value if type(value) is np.ndarray else _as_array(name, value)
     if array.dtype.kind not in ("biuf" if real else "biufc"):
         raise TypeError(f"{name} must hold {'real ' * real}numbers, not {array.dtype}")
     return array
+
+
+def _as_array(name: str, value: object) -> Array:
+    if isinstance(value, np.ma.MaskedArray) and value.mask.any():
+        value = value.astype(np.result_type(value, np.float32)).filled(np.nan)
+    try:
+        return np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
 
 
 def positive_per_item(name: str, value: object, items: int) -> Array:

@@ -15,6 +15,8 @@ from sgot._progress import Progress
 from sgot._resources import count_threads, require_memory
 from sgot._spectrum import Collection, Spectra, as_collection
 
+_OUTPUT_TYPES = np.dtype(np.float64), np.dtype(np.float32)
+
 
 class Comparison(NamedTuple):
     """Checked collections and options. Without `y`, the members of `x` meet each other."""
@@ -72,14 +74,12 @@ class Comparison(NamedTuple):
         condensed = stack.ndim == 2
         bar = Progress(progress, self.pairs, "pairs")
         self.run(core.pairwise, threads, bar, stack[:, None] if condensed else stack, condensed)
-        if self.y is None and not condensed:
-            np.einsum("kii->ki", stack)[:] = 0
         return out
 
 
 def output_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     checked = np.dtype(dtype)
-    if checked not in (np.float32, np.float64):
+    if checked not in _OUTPUT_TYPES:
         raise TypeError(f"dtype must be float32 or float64 in native byte order, not {checked}")
     return checked
 
@@ -129,7 +129,7 @@ def pairwise(
         kind = output_dtype(np.float64 if dtype is None else dtype)
         require_memory(
             math.prod(shape) * kind.itemsize,
-            f"A {kind} result of shape {shape}",
+            "The result",
             "Use sgot.nearest for neighbours, sgot.pairwise_to_zarr or a memory map as out= for "
             "the disk, or condensed=True and dtype='float32' for a quarter of the size.",
         )
@@ -144,7 +144,7 @@ def _check_out(out: object, shape: tuple[int, ...], dtype: DTypeLike | None) -> 
             f"out must be a NumPy array or memory map, not {type(out).__name__}; for Zarr, use "
             "sgot.pairwise_to_zarr"
         )
-    if out.dtype not in (np.float32, np.float64):
+    if out.dtype not in _OUTPUT_TYPES:
         raise TypeError(f"out must be float32 or float64 in native byte order, not {out.dtype}")
     if dtype is not None and out.dtype != output_dtype(dtype):
         raise ValueError(f"out has dtype {out.dtype}, but dtype is {np.dtype(dtype)}")
@@ -194,7 +194,7 @@ def atom_costs(rows: Any, columns: Any, metric: Metric, threads: int | None = 1,
     shape = (len(rows), 1 if pair_up else len(columns), *(int(side.max(initial=0)) for side in counts))
     require_memory(
         8 * math.prod(shape),
-        f"An array of costs of shape {shape}",
+        "The array of costs",
         "Work on slices of X, or use sgot.pairwise if only the distances are needed.",
     )
     is_full = all(side.sum() == len(side) * most for side, most in zip(counts, shape[2:], strict=True))

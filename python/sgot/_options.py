@@ -106,7 +106,7 @@ def make_metric(
     p = _checks.at_least("p", options.get("p", 1.0), 1)
     q = _checks.at_least("q", options.get("q", 1.0), 1)
     eta = options.get("eta")
-    stacked = stack and np.ndim(eta) == 1  # type: ignore[arg-type]
+    stacked = stack and eta is not None and np.ndim(eta) == 1
     if eta is None:
         blends: tuple[tuple[float, float], ...] = (_default_blend(least_dt, greatest_dt, q),)
     else:
@@ -115,6 +115,11 @@ def make_metric(
         raise ValueError("eta is empty")
     grassmann = check_grassmann("grassmann", options.get("grassmann", "chordal"))
     return Metric(blends, p, q, grassmann, check_scaling(options.get("eigen_scaling")), stacked)
+
+
+@functools.lru_cache(maxsize=64)
+def _default_metric(least_dt: float, greatest_dt: float) -> Metric:
+    return make_metric({}, least_dt, greatest_dt)
 
 
 def metric_between(
@@ -129,7 +134,8 @@ def metric_between(
     """The checked options for two sides, which must be comparable."""
     require_comparable(first_name, first, second_name, second)
     ours, theirs = first._dt_range, second._dt_range
-    return make_metric(options, min(ours[0], theirs[0]), max(ours[1], theirs[1]), stack=stack)
+    steps = min(ours[0], theirs[0]), max(ours[1], theirs[1])
+    return make_metric(options, *steps, stack=stack) if options else _default_metric(*steps)
 
 
 def uses_shortcuts(solver: object) -> bool:

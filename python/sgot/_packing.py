@@ -13,7 +13,7 @@ from sgot._resources import count_threads, require_memory
 MAX_RANK = 10_000
 # Input that is not complex128 is converted this many entries at a time.
 _CHUNK_ENTRIES = 1 << 22
-_UNKNOWN_DT = np.full(1, np.nan)
+_COMPLEX = np.dtype(complex)
 
 
 def pack(
@@ -45,26 +45,23 @@ def pack(
     _check_shapes(values, rights, lefts, masses, batched, name)
     options = (_checks.rounding_of(values.dtype), merge_repeated, check, count_threads(threads))
 
+    if batched:
+        steps = None if dt is None else _checks.positive_per_item("dt", dt, len(values))
+        require_memory(16 * rights.size, "Packing these spectra", "Work on part of them.")
+    else:
+        steps = None if dt is None else np.array([_checks.positive("dt", dt)])
+
     start = 0
     try:
-        if not batched:
-            steps = _UNKNOWN_DT if dt is None else np.array([_checks.positive("dt", dt)])
-            lefts = None if lefts is None else _aligned(lefts)[None]
-            rights = _aligned(rights)[None]
-            return core.pack(values[None], rights, lefts, masses, None, steps, *options)
-
-        items = len(values)
-        steps = np.full(items, np.nan) if dt is None else _checks.positive_per_item("dt", dt, items)
-        require_memory(16 * rights.size, f"Packing {items:,} spectra", "Work on part of them.")
+        if not batched or 0 < rights.size <= _CHUNK_ENTRIES:
+            return core.pack(values, _aligned(rights), _aligned(lefts), masses, steps, None, *options)
         parts = []
         size = max(1, _CHUNK_ENTRIES // (rights.shape[1] * rights.shape[2]))
-        for start in range(0, items, size):
-            chunk = slice(start, start + size)
-            sides = _aligned(rights[chunk]), None if lefts is None else _aligned(lefts[chunk])
-            chunk_masses = None if masses is None else masses[chunk]
-            parts.append(
-                core.pack(values[chunk], *sides, chunk_masses, None, steps[chunk], *options)
-            )
+        for start in range(0, len(values), size):
+            arrays = values, rights, lefts, masses, steps
+            chunk = [None if array is None else array[start : start + size] for array in arrays]
+            chunk[1:3] = map(_aligned, chunk[1:3])
+            parts.append(core.pack(*chunk, None, *options))
         return core.join(parts)
     except core.BadItem as error:
         index, argument, cause = error.args
@@ -81,20 +78,23 @@ def pack_modes(
     if len(ranks) == 0:
         return core.join([])
     starts = np.concatenate([[0], np.cumsum(ranks)])
-    sides = _aligned(right).T[None], _aligned(left).T[None]
+    sides = _aligned(right).T, _aligned(left).T
     options = (_checks.rounding_of(eigenvalues.dtype), True, False, count_threads(None))
     try:
-        return core.pack(eigenvalues[None], *sides, weights, starts, dt, *options)
+        return core.pack(eigenvalues, *sides, weights, dt, starts, *options)
     except core.BadItem as error:
         raise ValueError("item {}: {} {}".format(*error.args)) from None
 
 
-def _aligned(vectors: Array) -> Array:
+def _aligned(vectors: Any) -> Any:
     """complex128 with steps of whole elements, which a field of a record array may lack."""
-    if vectors.dtype == np.complex128 and vectors.flags.aligned:
-        if vectors.flags.forc or not any(step % 16 for step in vectors.strides):
-            return vectors
-    return vectors.astype(np.complex128)
+    if vectors is None:
+        return None
+    flags = vectors.flags
+    is_whole = flags.forc or not any(step % 16 for step in vectors.strides)
+    if vectors.dtype is _COMPLEX and flags.aligned and is_whole:
+        return vectors
+    return vectors.astype(_COMPLEX)
 
 
 def _check_shapes(
@@ -137,7 +137,7 @@ def _check_shapes(
 
 def _diagnose_left(values: Array, rights: Array, lefts: Array, index: int) -> str:
     """Names the mix-up, if there is one whose repair makes the two sides dual."""
-    right, left = rights[index], lefts[index]
+    right, left = (side.reshape(-1, *side.shape[-2:])[index] for side in (rights, lefts))
     values = values.reshape(-1, right.shape[1])[index]
     repairs = {"it looks like inv(right).T, so conjugate it": left.conj()}
     if left.shape[0] == left.shape[1]:
@@ -146,8 +146,8 @@ def _diagnose_left(values: Array, rights: Array, lefts: Array, index: int) -> st
     advice = "check that the columns of both sides are in the same order"
     for description, repaired in repairs.items():
         try:
-            sides = _aligned(right)[None], _aligned(repaired)[None]
-            core.pack(values[None], *sides, None, None, _UNKNOWN_DT, 2.0**-52, True, True, 1)
+            sides = _aligned(right), _aligned(repaired)
+            core.pack(values, *sides, None, None, None, 2.0**-52, True, True, 1)
         except core.BadItem:
             continue
         advice = description

@@ -1,0 +1,85 @@
+"""Timing, memory and the rows that the benchmarks report."""
+
+import ctypes
+import functools
+import gc
+import re
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Settings:
+    quick: bool  # tiny sizes, which only show that the benchmarks still run
+    data: Path | None  # the folder of real data sets
+
+    def size(self, full: int, least: int = 24) -> int:
+        return min(full, max(least, full // 100)) if self.quick else full
+
+    def best_time(self, action: Callable[[], object], budget: float = 1.0) -> float:
+        """The least time of as many runs as fit the budget; a slow action runs only twice."""
+        budget, best, runs = 0 if self.quick else budget, float("inf"), 0
+        start = time.perf_counter()
+        while runs < 2 - self.quick or time.perf_counter() - start < budget:
+            best, runs = min(best, elapsed(action)), runs + 1
+        return best
+
+
+class Figure(NamedTuple):
+    """A ratio or share with its target, which it must reach or, if `at_most`, stay within."""
+
+    value: float
+    target: float | None = None
+    at_most: bool = False
+    unit: str = "x"
+
+    @property
+    def missed(self) -> bool:
+        if self.target is None:
+            return False
+        return self.value > self.target if self.at_most else self.value < self.target
+
+
+@dataclass
+class Row:
+    case: str
+    seconds: float | None  # per pair, series or call, as the table says
+    error: float | None = None
+    peak_mb: float | None = None
+    figures: dict[str, Figure] = field(default_factory=dict)
+
+
+def elapsed(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def _status_mb(key: str) -> float:
+    return int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000
+
+
+def with_peak_memory(action: Callable[[], object]) -> tuple[object, float | None]:
+    """The result, and how far resident memory rose above its level before. Linux only."""
+    if sys.platform != "linux":
+        return action(), None
+    gc.collect()
+    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # or freed memory would be reused unseen
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _status_mb("VmRSS")
+    result = action()
+    return result, _status_mb("VmHWM") - before
+
+
+@functools.cache
+def dgemm_rate() -> float:
+    """Flops per second of NumPy's matrix product."""
+    a, b = np.random.default_rng(0).standard_normal((2, 1200, 1200))
+    out = np.empty_like(a)
+    return 2 * len(a) ** 3 / min(elapsed(lambda: np.matmul(a, b, out=out)) for _ in range(8))
