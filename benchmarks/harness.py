@@ -55,14 +55,22 @@ class Row:
     figures: dict[str, Figure] = field(default_factory=dict)
 
 
-def elapsed(action: Callable[[], object]) -> float:
+def timed(action: Callable[..., object], *arguments: object) -> tuple[object, float]:
     start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
+    result = action(*arguments)
+    return result, time.perf_counter() - start
+
+
+def elapsed(action: Callable[[], object]) -> float:
+    return timed(action)[1]
 
 
 def _status_mb(key: str) -> float:
     return int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000
+
+
+def peak_of_process() -> float | None:
+    return _status_mb("VmHWM") if sys.platform == "linux" else None
 
 
 def with_peak_memory(action: Callable[[], object]) -> tuple[object, float | None]:

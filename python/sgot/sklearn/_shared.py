@@ -1,0 +1,38 @@
+"""What the estimators have in common."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+
+from sgot._options import Options
+from sgot._spectrum import Spectra, Spectrum, as_collection
+
+
+class SeriesEstimator(BaseEstimator):
+    random_state: Any
+
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _metric_options(self) -> Any:
+        return {key: getattr(self, key) for key in Options.__annotations__}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+def given_spectra(X: Any) -> Spectra | None:
+    """X as a collection if it holds spectra, which cross-validation hands over as a list."""
+    is_sequence = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.dtype == object)
+    if isinstance(X, Spectra) or (is_sequence and len(X) and isinstance(X[0], Spectrum)):
+        return as_collection("X", X)
+    return None
+
+
+def as_series(X: Any) -> Any:
+    """In scikit-learn, each row of a data frame is a sample."""
+    return X.to_numpy() if hasattr(X, "columns") else X

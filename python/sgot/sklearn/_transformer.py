@@ -1,0 +1,98 @@
+"""Series to spectra, or to distances, as a step of a pipeline."""
+
+from typing import Any, Self
+
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from sgot._checks import Array
+from sgot._collections import pairwise
+from sgot._estimation.fitting import fit_many
+from sgot._features import GaussianFeatures
+from sgot._spectrum import Spectra
+from sgot.sklearn._shared import SeriesEstimator, as_series
+
+
+class SpectrumTransformer(TransformerMixin, SeriesEstimator):
+    """Fits a spectrum to each series, always with the embedding chosen on the training set.
+
+    Parameters
+    ----------
+    output : {"spectra", "distances"}
+        `transform` gives a `Spectra`, for `SGOTKMeans` and `SGOTClassifier`; or the distances to
+        the training series, for any estimator with ``metric="precomputed"``.
+    fs, window, stride, rank, ridge, features, time_axis
+        See `sgot.FitOptions`.
+    eta, p, q, grassmann, eigen_scaling
+        For ``output="distances"``; see `sgot.Options`.
+    threads : int, optional
+    random_state : int, RandomState or None
+        Draws the features of ``features="gaussian"``.
+
+    Attributes
+    ----------
+    spectra_ : Spectra
+        Of the training series.
+    """
+
+    def __init__(
+        self,
+        *,
+        output: str = "spectra",
+        fs: float | None = None,
+        window: int | None = None,
+        stride: int | None = None,
+        rank: int | None = None,
+        ridge: float | None = None,
+        features: Any = None,
+        time_axis: int | None = None,
+        eta: float | None = None,
+        p: float = 1,
+        q: float = 1,
+        grassmann: str = "chordal",
+        eigen_scaling: tuple[float, float] | None = None,
+        threads: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.output = output
+        self.fs = fs
+        self.window = window
+        self.stride = stride
+        self.rank = rank
+        self.ridge = ridge
+        self.features = features
+        self.time_axis = time_axis
+        self.eta = eta
+        self.p = p
+        self.q = q
+        self.grassmann = grassmann
+        self.eigen_scaling = eigen_scaling
+        self.threads = threads
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        if self.output not in ("spectra", "distances"):
+            raise ValueError(f"output must be 'spectra' or 'distances', not {self.output!r}")
+        features = self.features
+        if isinstance(features, str) and features == "gaussian":
+            features = GaussianFeatures(random_state=self._seed())
+        settings = {key: getattr(self, key) for key in ("window", "stride", "rank", "ridge")}
+        self.spectra_ = self._fit_series(X, features=features, **settings)
+        return self
+
+    def transform(self, X: Any) -> Spectra | Array:
+        check_is_fitted(self)
+        spectra = self._fit_series(X, like=self.spectra_)
+        return spectra if self.output == "spectra" else self._distances(spectra, self.spectra_)
+
+    def fit_transform(self, X: Any, y: object = None) -> Spectra | Array:
+        spectra = self.fit(X).spectra_
+        return spectra if self.output == "spectra" else self._distances(spectra, None)
+
+    def _fit_series(self, X: Any, **settings: Any) -> Spectra:
+        return fit_many(
+            as_series(X), fs=self.fs, time_axis=self.time_axis, threads=self.threads, **settings
+        )
+
+    def _distances(self, rows: Spectra, columns: Spectra | None) -> Array:
+        return pairwise(rows, columns, threads=self.threads, **self._metric_options())

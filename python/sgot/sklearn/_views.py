@@ -1,0 +1,91 @@
+"""The several fits through which the classifier sees each series."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgot._checks import Array
+from sgot._estimation.fitting import fit_many
+from sgot._estimation.recordings import SHORTEST, Recordings
+from sgot._features import GaussianFeatures
+from sgot._spectrum import Spectra
+
+# These were chosen by cross-validation on the training splits of nine UEA and UCR sets.
+_SPANS = 0.04, 0.12, 0.3  # of a state, as shares of the median length
+_TAPS = 6
+_RANK = 4
+_FEATURES = 128
+# Gaussian features ignore a shift, and this one keeps a flat series from being all zeros.
+_OFFSET = 10.0
+
+
+def plain_series(recordings: Recordings) -> list[Array]:
+    """Real (time, channels) arrays, one for each series."""
+    if len(recordings.trials) != len(recordings):
+        raise ValueError("X must hold one trial for each series")
+    for index, length in enumerate(recordings.lengths()):
+        recordings.require_finite(index)
+        if length < SHORTEST:
+            raise ValueError(f"{recordings.label(index)} is too short: it has {length} samples")
+    if any(np.iscomplexobj(trial) for trial in recordings.trials):
+        return [np.hstack([trial.real, trial.imag], dtype=float) for trial in recordings.trials]
+    return [np.asarray(trial, float) for trial in recordings.trials]
+
+
+@dataclass
+class View:
+    """Levels or differences, with or without a channel that tells the time, at one time scale."""
+
+    span: int
+    differences: bool
+    clock: bool
+    centre: Array
+    spread: float
+    spectra: Spectra | None = None  # of the training series
+
+    @property
+    def description(self) -> str:
+        kind = "differences" if self.differences else "levels"
+        return f"{kind}{' and time' * self.clock} over {self.span} samples"
+
+    def _prepare(self, series: Array) -> Array:
+        values = (np.diff(series, axis=0) if self.differences else series) - self.centre
+        values /= self.spread
+        if (missing := self.span + 2 - len(values)) > 0:
+            values = np.pad(values, ((0, missing), (0, 0)), mode="edge")
+        if self.clock:  # of unit variance, like the other channels together
+            values = np.column_stack([values, np.linspace(-(3**0.5), 3**0.5, len(values))])
+        return values + _OFFSET
+
+    def fit(self, series: list[Array], seed: int, threads: int | None) -> Spectra:
+        stride = -(-self.span // _TAPS)
+        window = (self.span - 1) // stride + 1
+        bandwidth = (window * (1 + self.clock)) ** 0.5
+        self.spectra = fit_many(
+            map(self._prepare, series),
+            window=window,
+            stride=stride,
+            rank=_RANK,
+            features=GaussianFeatures(_FEATURES, bandwidth, seed),
+            time_axis=-2,
+            threads=threads,
+        )
+        return self.spectra
+
+    def transform(self, series: list[Array], threads: int | None) -> Spectra:
+        return fit_many(map(self._prepare, series), like=self.spectra, time_axis=-2, threads=threads)
+
+
+def plan_views(series: list[Array]) -> list[View]:
+    length = np.median([len(item) for item in series])
+    views = []
+    for differences in False, True:
+        values = np.concatenate([np.diff(item, axis=0) if differences else item for item in series])
+        size = np.abs(values).max() or 1.0
+        spread = size * (np.sqrt((values / size).var(axis=0).sum()) or 1.0)
+        views += [
+            View(max(1, int(length * share)), differences, clock, values.mean(axis=0), spread)
+            for share, clock in itertools.product(_SPANS, (False, True))
+        ]
+    return views
