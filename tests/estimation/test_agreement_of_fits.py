@@ -1,0 +1,66 @@
+"""The core's estimator against the reference, on each of its routes."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import sgot
+from sgot import reference
+
+
+def signals(lengths, channels, noise, is_complex, seed):
+    random = np.random.default_rng(seed)
+    exponents = -random.uniform(0, 0.02, 3) + 1j * np.array([0.4, 1.1, 2.3])
+    modes = random.standard_normal((3, channels, 2)) @ [1, 1j]
+    trials = []
+    for length in lengths:
+        clean = np.exp(np.arange(length)[:, None] * exponents + 6j * random.random(3)) @ modes
+        noisy = clean + noise * random.standard_normal((length, channels, 2)) @ [1, 1j]
+        trials.append(noisy if is_complex else noisy.real)
+    return trials
+
+
+def disagreement(trials, **settings):
+    values, right, left = reference.fit(trials, **settings)
+    expected = sgot.Spectrum(values, right=right, left=left, dt=1, check=False)
+    return sgot.distance(sgot.fit(trials, time_axis=-2, **settings), expected, eta=0.5)
+
+
+@pytest.mark.parametrize("is_complex", [False, True])
+@pytest.mark.parametrize("noise", [0, 1e-9, 1e-3, 0.3])
+@pytest.mark.parametrize(
+    ("lengths", "channels", "window", "stride"),
+    [
+        ([300], 1, 20, 1),
+        ([90, 41, 23], 3, 7, 3),
+        ([2500], 2, 5, 2),
+        ([40], 5, 12, 1),
+        ([30], 1500, 1, 1),
+        ([14, 15], 100, 3, 2),
+    ],
+)
+def test_default_rank_and_ridge(lengths, channels, window, stride, noise, is_complex):
+    trials = signals(lengths, channels, noise, is_complex, 0)
+    assert disagreement(trials, window=window, stride=stride) < 1e-7
+
+
+@given(
+    lengths=st.lists(st.integers(26, 120), min_size=1, max_size=3),
+    channels=st.integers(1, 9),
+    window=st.integers(1, 8),
+    stride=st.integers(1, 3),
+    rank=st.integers(1, 14),
+    ridge=st.sampled_from([1e-9, 1e-4, 0.1, 10]),
+    is_complex=st.booleans(),
+    seed=st.integers(0, 1000),
+)
+def test_explicit_settings(lengths, channels, is_complex, seed, **settings):
+    assert disagreement(signals(lengths, channels, 0.1, is_complex, seed), **settings) < 1e-6
+
+
+def test_no_ridge_is_least_squares():
+    (series,) = signals([200], 4, 0.5, False, 0)
+    matrix = np.linalg.lstsq(series[:-1], series[1:], rcond=None)[0].T
+    fitted = sgot.fit(series, window=1, rank=4, ridge=0)
+    assert sgot.distance(fitted, sgot.Spectrum.from_matrix(matrix, dt=1)) < 1e-12

@@ -1,0 +1,97 @@
+"""The differentiable distance."""
+
+import numpy as np
+import ot.sgot
+import pytest
+import torch
+from helpers import METRICS, collection
+from numpy.testing import assert_allclose
+
+import sgot
+from sgot.datasets import random_operators
+from sgot.torch import distance
+
+
+def tensors(n, dim, rank, seed, real=False):
+    arrays = random_operators(n or 1, dim, rank, real=real, random_state=seed)
+    return [torch.tensor(part if n else part[0], requires_grad=True) for part in arrays]
+
+
+@pytest.mark.parametrize("grassmann", METRICS)
+@pytest.mark.parametrize(("p", "q", "real"), [(1, 1, False), (2, 2, True), (3, 1.5, False)])
+def test_gradcheck(grassmann, p, q, real):
+    def loss(*parts):
+        return distance(parts[:3], parts[3:], eta=0.3, p=p, q=q, grassmann=grassmann, eigen_scaling=(2, 0.5))
+
+    assert torch.autograd.gradcheck(loss, (*tensors(0, 4, 3, 0, real), *tensors(0, 4, 2, 1)))
+
+
+def test_batches_broadcast():
+    a, b = tensors(3, 3, 2, 0), tensors(2, 3, 2, 1)
+
+    def loss(*parts):
+        return distance([part[:, None] for part in parts[:3]], parts[3:], dt=0.5)
+
+    X, Y = (collection(n, 3, 2, real=False, seed=seed, dt=0.5) for n, seed in [(3, 0), (2, 1)])
+    assert_allclose(loss(*a, *b).detach(), sgot.pairwise(X, Y))
+    assert torch.autograd.gradcheck(loss, (*a, *b))
+
+
+@pytest.mark.parametrize("grassmann", METRICS)
+def test_gradcheck_with_repeated_eigenvalues(grassmann):
+    (x, *a), (y, *b) = tensors(0, 5, 3, 0), tensors(0, 5, 4, 1)
+
+    def loss(x, y, *sides):
+        return distance((x[[0, 0, 1]], *sides[:2]), (y[[0, 0, 0, 1]], *sides[2:]), grassmann=grassmann)
+
+    assert torch.autograd.gradcheck(loss, (x, y, *a, *b))
+
+
+@pytest.mark.parametrize("grassmann", METRICS)
+def test_gradients_are_finite_at_zero_and_at_right_angles(grassmann):
+    a = tensors(0, 5, 3, 0, real=True)
+    loss = distance(a, a, grassmann=grassmann)
+    assert loss == 0
+    assert not any(gradient.any() for gradient in torch.autograd.grad(loss, a))
+    basis = torch.eye(2, requires_grad=True)
+    sides = [(torch.zeros(1), basis[:, [k]], basis[:, [k]]) for k in (0, 1)]
+    assert torch.autograd.grad(distance(*sides, grassmann=grassmann), basis)[0].isfinite().all()
+
+
+def test_gradients_equal_pots():
+    both = *tensors(0, 6, 3, 0), *tensors(0, 6, 3, 1)
+    theirs = torch.autograd.grad(ot.sgot.sgot_metric(*both) ** 4, both)
+    for found, expected in zip(torch.autograd.grad(distance(both[:3], both[3:]), both), theirs, strict=True):
+        assert_allclose(found, expected.resolve_conj(), atol=1e-12)
+
+
+def test_descent_through_an_eigendecomposition():
+    def parts(matrix):
+        values, right = torch.linalg.eig(matrix)
+        return values, right, torch.linalg.inv(right).mH
+
+    target = torch.tensor([[-0.1, -2.0], [1.0, -0.3]])
+    matrix = torch.tensor([[-0.5, -1.0], [1.5, 0.0]], requires_grad=True)
+    optimiser = torch.optim.Adam([matrix], lr=0.05)
+    for _ in range(250):
+        optimiser.zero_grad()
+        (distance(parts(matrix), parts(target), p=2, q=2) ** 2).backward()
+        optimiser.step()
+    assert_allclose(matrix.detach(), target, atol=0.02)
+
+
+def test_bad_arguments():
+    a = tensors(2, 4, 2, 0)
+    with pytest.raises(TypeError, match="b must be a tuple"):
+        distance(a, a[:2])
+    with pytest.raises(ValueError, match=r"b's eigenvalues\[1\] has NaN"):
+        distance(a, (a[0] * torch.tensor([[1], [np.nan]]), *a[1:]))
+
+
+def test_compat_takes_tensors_as_pot_does():
+    both = *tensors(0, 6, 3, 0), *tensors(0, 6, 3, 1)
+    plain = [part.detach() for part in both]
+    for name in "sgot_metric", "sgot_cost_matrix":
+        torch.testing.assert_close(getattr(sgot.compat, name)(*plain), getattr(ot.sgot, name)(*plain))
+    with pytest.raises(TypeError, match=r"sgot\.torch"):
+        sgot.compat.sgot_metric(*both)
