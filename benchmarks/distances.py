@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-import peers
-from harness import Figure, Row, Settings, dgemm_rate, with_peak_memory
 
+import peers
 import sgot
+from harness import Figure, Row, Settings, dgemm_rate, with_peak_memory
 from sgot.datasets import random_operators
 
 # (dimension, rank, real): operators, and the targets over POT and over batched NumPy.
@@ -108,14 +108,18 @@ def measure_shape(
     is_dense = real and dim >= 32 * rank and not queries
     figures = {
         "over POT": Figure(pot / seconds, pot_target),
-        "over NumPy": Figure(_numpy_time(settings, operators, query) / pairs / seconds, numpy_target),
+        "over NumPy": Figure(
+            _numpy_time(settings, operators, query) / pairs / seconds, numpy_target
+        ),
         "of the limit": Figure(100 * limit / seconds, 75 if is_dense else None, unit="%"),
     }
     case = f"{describe(dim, rank, real)}, {'1 against ' * queries}{count:,}"
     return Row(case, seconds, np.abs(first_row - expected).max(), peak, figures)
 
 
-def _targets(dim: int, rank: int, real: bool, count: int, queries: int) -> tuple[float | None, float]:
+def _targets(
+    dim: int, rank: int, real: bool, count: int, queries: int
+) -> tuple[float | None, float]:
     """A shape inherits the ratios of the best headline shape that is at least as large."""
     covering = [
         targets
@@ -161,7 +165,9 @@ def _against_pot(
     def job() -> np.ndarray:
         packed = [pack(group, weights=weights) for group in groups]
         mixed = [part[k] for k in range(size) for part in packed] if len(packed) > 1 else packed[0]
-        return sgot.pairwise(mixed, threads=1, solver=solver, p=p, grassmann=grassmann, progress=False)
+        return sgot.pairwise(
+            mixed, threads=1, solver=solver, p=p, grassmann=grassmann, progress=False
+        )
 
     result, peak = with_peak_memory(job)
     seconds = settings.best_time(job) / math.comb(len(result), 2)
@@ -178,7 +184,9 @@ def irregular(settings: Settings) -> Iterator[Row]:
     plain = _against_pot(settings, "random", [operators], None)
     yield plain
     by_modulus = np.abs(operators[0])
-    yield _against_pot(settings, "unequal weights, alike within pairs", [operators], 200, by_modulus)
+    yield _against_pot(
+        settings, "unequal weights, alike within pairs", [operators], 200, by_modulus
+    )
     unrelated = random.uniform(0.1, 1, (count, 8))
     yield _against_pot(settings, "unequal weights, all independent", [operators], 200, unrelated)
     mixed = [random_operators(count // 6, 64, rank) for rank in range(4, 10)]
@@ -199,14 +207,22 @@ def irregular(settings: Settings) -> Iterator[Row]:
     ]:
         total = settings.best_time(lambda v=variant: sgot.pairwise(pack(v), threads=1))
         seconds = total / math.comb(count, 2)
-        yield Row(case, seconds, figures={"time over random": Figure(seconds / plain.seconds, target, True)})
+        yield Row(
+            case,
+            seconds,
+            figures={"time over random": Figure(seconds / plain.seconds, target, True)},
+        )
 
     small = random_operators(40, 8, 4)
     items, prepared = [item(small, k) for k in range(40)], list(pack(small))
     pot, expected = pot_row(settings, items)
     for case, target, call in [
         ("one `distance` call, d=8, r=4", 25, lambda k: sgot.distance(prepared[0], prepared[k])),
-        ("one `compat.sgot_metric` call, d=8, r=4", 10, lambda k: sgot.compat.sgot_metric(*items[0], *items[k], r=0.5)),
+        (
+            "one `compat.sgot_metric` call, d=8, r=4",
+            10,
+            lambda k: sgot.compat.sgot_metric(*items[0], *items[k], r=0.5),
+        ),
     ]:
         seconds = settings.best_time(lambda call=call: [call(k) for k in range(1, 40)]) / 39
         error = np.abs([call(k) for k in range(1, 40)] - expected).max()

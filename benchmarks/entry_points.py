@@ -11,11 +11,11 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import torch
-from distances import item, pack, pot_row
-from harness import Figure, Row, Settings, with_peak_memory
 from pydmd import DMD
 
 import sgot
+from distances import item, pack, pot_row
+from harness import Figure, Row, Settings, with_peak_memory
 from sgot.datasets import oscillators, random_operators
 from sgot.sklearn import SGOTKMeans, SpectrumTransformer
 
@@ -46,7 +46,9 @@ def _library_calls(settings: Settings, folder: Path) -> Calls:
         "`Spectrum.from_model`, PyDMD": lambda: sgot.Spectrum.from_model(model, dt=1),
         "`Spectrum.to_generator`": a.to_generator,
         "`Spectra.from_arrays`, 1,000": lambda: pack(operators),
-        "`Spectra.from_matrices`, 1,000, d=16": lambda: sgot.Spectra.from_matrices(matrices, dt=1, threads=1),
+        "`Spectra.from_matrices`, 1,000, d=16": lambda: sgot.Spectra.from_matrices(
+            matrices, dt=1, threads=1
+        ),
         "`Spectra` to a list and back, 1,000": lambda: sgot.Spectra(list(X)),
         "`Spectra.save`, 1,000": lambda: X.save(file),
         "`load`, 1,000": lambda: sgot.load(file),
@@ -57,23 +59,37 @@ def _library_calls(settings: Settings, folder: Path) -> Calls:
         "`match`": lambda: sgot.match(a, b),
         "`interpolate`": lambda: sgot.interpolate(a, b, 0.3),
         "`compat.sgot_cost_matrix`": lambda: sgot.compat.sgot_cost_matrix(*arrays, *other),
-        "`compat.eigenvalue_cost_matrix`": lambda: sgot.compat.eigenvalue_cost_matrix(arrays[0], other[0]),
+        "`compat.eigenvalue_cost_matrix`": lambda: sgot.compat.eigenvalue_cost_matrix(
+            arrays[0], other[0]
+        ),
         "`paired`, 1,000": lambda: sgot.paired(X, X[::-1], threads=1),
         "`pairwise`, 1 against 1,000": lambda: sgot.pairwise(a, X, threads=1),
         "`pairwise`, 1,000": lambda: sgot.pairwise(X, threads=1),
-        "`pairwise`, 1,000, four etas": lambda: sgot.pairwise(X, eta=[0.1, 0.2, 0.4, 0.8], threads=1),
+        "`pairwise`, 1,000, four etas": lambda: sgot.pairwise(
+            X, eta=[0.1, 0.2, 0.4, 0.8], threads=1
+        ),
         "`neighbor_graph`, 1,000": lambda: sgot.neighbor_graph(X, threads=1),
         "`cost_matrices`, 100": lambda: sgot.cost_matrices(few, threads=1),
-        "`baselines.eigenvalue_transport`, 100": lambda: sgot.baselines.eigenvalue_transport(few, threads=1),
-        "`baselines.subspace_transport`, 100": lambda: sgot.baselines.subspace_transport(few, threads=1),
+        "`baselines.eigenvalue_transport`, 100": lambda: sgot.baselines.eigenvalue_transport(
+            few, threads=1
+        ),
+        "`baselines.subspace_transport`, 100": lambda: sgot.baselines.subspace_transport(
+            few, threads=1
+        ),
         "`baselines.hilbert_schmidt`, 100": lambda: sgot.baselines.hilbert_schmidt(few, threads=1),
         "`baselines.operator_norm`, 100": lambda: sgot.baselines.operator_norm(few, threads=1),
-        "`torch.distance` and its gradient, 100": lambda: sgot.torch.distance(tensors, targets).sum().backward(),
+        "`torch.distance` and its gradient, 100": lambda: (
+            sgot.torch.distance(tensors, targets).sum().backward()
+        ),
         "`fit`, (250, 2)": lambda: sgot.fit(series),
         "`Spectrum.forecast`, 100 steps": lambda: fitted.forecast(series, 100),
         "`Spectrum.prediction_error`": lambda: fitted.prediction_error(series),
-        "`fit_many`, 200 of (250, 2), Gaussian features": lambda: sgot.fit_many(data.series, features="gaussian", threads=1),
-        "`SpectrumTransformer`, the same series": lambda: SpectrumTransformer(threads=1).fit(data.series),
+        "`fit_many`, 200 of (250, 2), Gaussian features": lambda: sgot.fit_many(
+            data.series, features="gaussian", threads=1
+        ),
+        "`SpectrumTransformer`, the same series": lambda: SpectrumTransformer(threads=1).fit(
+            data.series
+        ),
         "`SGOTKMeans(4)`, the same series": lambda: SGOTKMeans(4, threads=1).fit(data.series),
         "`plot.spectrum`, 100": draw(sgot.plot.spectrum, few),
         "`plot.matching`": draw(sgot.plot.matching, sgot.match(a, b)),
@@ -87,7 +103,9 @@ def _commands(settings: Settings, folder: Path) -> Calls:
     np.save(folder / "series.npy", series)
     ids, times = np.indices(series.shape[:2]).reshape(2, -1)
     x, y = series.reshape(-1, 2).T
-    pd.DataFrame({"id": ids, "time": times / 50, "x": x, "y": y}).to_csv(folder / "series.csv", index=False)
+    pd.DataFrame({"id": ids, "time": times / 50, "x": x, "y": y}).to_csv(
+        folder / "series.csv", index=False
+    )
 
     def python(*arguments: str) -> Callable[[], object]:
         command = [sys.executable, *arguments]
@@ -103,7 +121,9 @@ def _commands(settings: Settings, folder: Path) -> Calls:
         "nearest fitted.npz -k 5",
         "demo",
     ]
-    imports = {f"`import {name}`": python("-c", f"import {name}") for name in ("numpy", "sgot", "ot")}
+    imports = {
+        f"`import {name}`": python("-c", f"import {name}") for name in ("numpy", "sgot", "ot")
+    }
     return imports | {f"`sgot {line}`": python("-m", "sgot", *line.split()) for line in lines}
 
 
@@ -112,7 +132,11 @@ def _barycenter(settings: Settings) -> Row:
     X = pack(operators)
     seconds = settings.best_time(lambda: sgot.barycenter(X, threads=1), 3)
     pot, _ = pot_row(settings, [item(operators, k) for k in range(20)])
-    return Row("`barycenter`, 1,000", seconds, figures={"target": Figure(seconds / pot, 3000, True, " POT calls")})
+    return Row(
+        "`barycenter`, 1,000",
+        seconds,
+        figures={"target": Figure(seconds / pot, 3000, True, " POT calls")},
+    )
 
 
 def entry_points(settings: Settings) -> Iterator[Row]:

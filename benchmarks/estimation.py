@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-import peers
-from harness import Figure, Row, Settings, with_peak_memory
 
+import peers
 import sgot
+from harness import Figure, Row, Settings, with_peak_memory
 from sgot import reference
 
 # (length, channels, window, rank, noise, series, whether the targets apply)
@@ -41,7 +41,9 @@ def _measure(
     series = damped_sines(count, length, channels, rank // 2, noise)
 
     def job(threads: int = 1) -> sgot.Spectra:
-        return sgot.fit_many(series, window=window, rank=rank, time_axis=1, threads=threads, progress=False)
+        return sgot.fit_many(
+            series, window=window, rank=rank, time_axis=1, threads=threads, progress=False
+        )
 
     def peer_time(fit: object) -> float:
         return settings.best_time(lambda: fit(series[0], window, rank), 0.5)
@@ -49,13 +51,17 @@ def _measure(
     spectra, peak = with_peak_memory(job)
     values, right, left = reference.fit([series[0]], window=window, rank=rank)
     error = sgot.distance(spectra[0], sgot.Spectrum(values, right=right, left=left, dt=1))
-    one, two = np.min([[settings.best_time(lambda t=t: job(t), 0.4) for t in (1, 2)] for _ in "abc"], 0)
+    one, two = np.min(
+        [[settings.best_time(lambda t=t: job(t), 0.4) for t in (1, 2)] for _ in "abc"], 0
+    )
     ratios = {
         "over the textbook": (peer_time(peers.textbook_fit) * count / one, 10),
         "over the fastest library": (min(map(peer_time, LIBRARIES)) * count / one, 5),
         "two threads": (one / two, 1.8),
     }
-    figures = {name: Figure(value, goal if has_targets else None) for name, (value, goal) in ratios.items()}
+    figures = {
+        name: Figure(value, goal if has_targets else None) for name, (value, goal) in ratios.items()
+    }
     case = f"({length:,}, {channels:,}, {window}, {rank}), {'noisy' if noise else 'clean'}"
     return Row(case, one / count, error, peak, figures)
 

@@ -8,18 +8,20 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+
+import sgot
 from distances import pack
 from estimation import damped_sines
 from harness import Figure, Row, Settings, peak_of_process, timed, with_peak_memory
-
-import sgot
 from sgot.datasets import random_operators
 
 
 def _collection(count: int, dim: int, rank: int) -> sgot.Spectra:
     """Made in parts, so that the raw arrays do not count towards the peak."""
     sizes = np.diff([*range(0, count, 2000), count])
-    parts = (pack(random_operators(size, dim, rank, random_state=k)) for k, size in enumerate(sizes))
+    parts = (
+        pack(random_operators(size, dim, rank, random_state=k)) for k, size in enumerate(sizes)
+    )
     return sgot.Spectra(spectrum for part in parts for spectrum in part)
 
 
@@ -44,7 +46,9 @@ def _into_zarr(count: int, block: int, workers: int) -> tuple[float, float, floa
         if workers:
             options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
             with LocalCluster(n_workers=workers, **options) as cluster, Client(cluster) as client:
-                array, seconds = timed(lambda: sgot.pairwise_to_zarr(spectra, client=client, **keywords))
+                array, seconds = timed(
+                    lambda: sgot.pairwise_to_zarr(spectra, client=client, **keywords)
+                )
         else:
             array, seconds = timed(lambda: sgot.pairwise_to_zarr(spectra, threads=2, **keywords))
         peak = peak_of_process()
@@ -63,7 +67,9 @@ def _process_memory(peak: float | None, limit: float) -> dict[str, Figure]:
 def large_jobs(settings: Settings) -> Iterator[Row]:
     count = settings.size(100_000)
     seconds, error, peak = _in_fresh_process(_all_neighbours, count)
-    yield Row(f"`nearest`, k=5, {count:,} of d=8, r=4", seconds, error, None, _process_memory(peak, 1000))
+    yield Row(
+        f"`nearest`, k=5, {count:,} of d=8, r=4", seconds, error, None, _process_memory(peak, 1000)
+    )
 
     count, block = settings.size(30_000), settings.size(2048, 100)
     baseline = _in_fresh_process(_in_memory, count)
@@ -71,13 +77,17 @@ def large_jobs(settings: Settings) -> Iterator[Row]:
     for case, workers, target in ("the same into Zarr", 0, 80), ("on two Dask workers", 2, 75):
         seconds, error, peak = _in_fresh_process(_into_zarr, count, block, workers)
         rate = {"of the in-memory rate": Figure(100 * baseline / seconds, target, unit="%")}
-        yield Row(case, seconds, error, None, ({} if workers else _process_memory(peak, 1500)) | rate)
+        yield Row(
+            case, seconds, error, None, ({} if workers else _process_memory(peak, 1500)) | rate
+        )
 
 
 def growth(settings: Settings) -> Iterator[Row]:
     """Each job at a size and at ten times that, against the ratios that counting predicts."""
 
-    def compare(count: int, dim: int, rank: int, function: Callable[..., object] = sgot.pairwise) -> Callable[[], object]:
+    def compare(
+        count: int, dim: int, rank: int, function: Callable[..., object] = sgot.pairwise
+    ) -> Callable[[], object]:
         operators = random_operators(settings.size(count, 4), dim, rank)
         return lambda: function(pack(operators), threads=1, progress=False)
 
@@ -89,12 +99,27 @@ def growth(settings: Settings) -> Iterator[Row]:
         return math.comb(10 * count, 2) / math.comb(count, 2)
 
     cases = [
-        ("`pairwise`, 1,000 to 10,000 operators", lambda k: compare(1000 * k, 16, 4), square(1000), 100),
+        (
+            "`pairwise`, 1,000 to 10,000 operators",
+            lambda k: compare(1000 * k, 16, 4),
+            square(1000),
+            100,
+        ),
         ("`pairwise`, dimension 200 to 2,000", lambda k: compare(400, 200 * k, 8), 10, 10),
         ("`pairwise`, rank 8 to 80", lambda k: compare(100, 200, 8 * k), 1000, 100),
-        ("`nearest`, 2,000 to 20,000 operators", lambda k: compare(2000 * k, 8, 4, sgot.nearest), square(2000), 10),
+        (
+            "`nearest`, 2,000 to 20,000 operators",
+            lambda k: compare(2000 * k, 8, 4, sgot.nearest),
+            square(2000),
+            10,
+        ),
         ("`fit_many`, 1,000 to 10,000 series", lambda k: fit(1000 * k, 200, 10), 10, 10),
-        ("`fit_many`, length 200,000 to 2,000,000", lambda k: fit(1, settings.size(200_000) * k, 50), 10, 10),
+        (
+            "`fit_many`, length 200,000 to 2,000,000",
+            lambda k: fit(1, settings.size(200_000) * k, 50),
+            10,
+            10,
+        ),
     ]
     for case, make, time_ratio, memory_ratio in cases:
         small, large = make(1), make(10)
@@ -102,5 +127,7 @@ def growth(settings: Settings) -> Iterator[Row]:
         before, after = settings.best_time(small), settings.best_time(large)
         figures = {"time ratio": Figure(after / before, time_ratio, True)}
         if peaks[0] is not None:  # the peak is not resolved below a megabyte
-            figures["memory ratio"] = Figure(max(peaks[1], 1) / max(peaks[0], 1), memory_ratio, True)
+            figures["memory ratio"] = Figure(
+                max(peaks[1], 1) / max(peaks[0], 1), memory_ratio, True
+            )
         yield Row(case, after, None, peaks[1], figures)

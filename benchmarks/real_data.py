@@ -3,21 +3,23 @@
 import math
 from collections.abc import Iterator
 
-import archive
 import numpy as np
+
+import archive
 import peers
+import sgot
 from archive import Split
 from distances import pot_row
 from harness import Figure, Row, Settings, timed, with_peak_memory
-
-import sgot
 from sgot.sklearn import SGOTClassifier
 
 
 def _sets(settings: Settings) -> dict[str, tuple[Split, Split]]:
     """The real sets or, without their folder, generated oscillators."""
     if settings.data is not None:
-        return {name: archive.load(settings.data, name) for name in (*archive.MULTIVARIATE, "OSULeaf")}
+        return {
+            name: archive.load(settings.data, name) for name in (*archive.MULTIVARIATE, "OSULeaf")
+        }
     made = [sgot.datasets.oscillators(4, random_state=seed) for seed in (0, 1)]
     return {"oscillators": tuple(Split(list(part.series), part.labels) for part in made)}
 
@@ -45,7 +47,10 @@ def neighbours(settings: Settings) -> Iterator[Row]:
     seconds = settings.best_time(search, 3) / pairs
     matrix = settings.best_time(lambda: sgot.pairwise(spectra, threads=1), 3) / pairs
     pot, _ = pot_row(settings, [(s.eigenvalues, s.right, s.left) for s in spectra[:40]])
-    figures = {"over POT": Figure(pot / seconds, 800), "over `pairwise`": Figure(matrix / seconds, 1)}
+    figures = {
+        "over POT": Figure(pot / seconds, 800),
+        "over `pairwise`": Figure(matrix / seconds, 1),
+    }
     case = f"`nearest`, k=5, per pair of {len(spectra):,} crops of {name}, d={spectra.dim}"
     yield Row(case, seconds, error, peak, figures)
 
@@ -53,7 +58,11 @@ def neighbours(settings: Settings) -> Iterator[Row]:
         ours = settings.best_time(lambda a=train, b=test: _one_nn(a, b))
         dtw = settings.best_time(lambda a=train, b=test: peers.dtw_nearest(b.series, a.series), 0)
         target = 5 if name in ("Epilepsy", "OSULeaf") else None
-        yield Row(f"{name}, raw series to neighbours", ours, figures={"over DTW": Figure(dtw / ours, target)})
+        yield Row(
+            f"{name}, raw series to neighbours",
+            ours,
+            figures={"over DTW": Figure(dtw / ours, target)},
+        )
 
 
 def _minirocket(train: Split, test: Split) -> np.ndarray:
@@ -62,7 +71,9 @@ def _minirocket(train: Split, test: Split) -> np.ndarray:
     longest = max(len(series) for series in (*train.series, *test.series))
     # MiniRocket needs equal lengths.
     fitted, unseen = (
-        np.array([np.pad(series, ((0, longest - len(series)), (0, 0))).T for series in split.series])
+        np.array(
+            [np.pad(series, ((0, longest - len(series)), (0, 0))).T for series in split.series]
+        )
         for split in (train, test)
     )
     return MiniRocketClassifier(random_state=0).fit(fitted, train.labels).predict(unseen)
@@ -83,7 +94,9 @@ def classification(settings: Settings) -> Iterator[Row]:
     }
 
     def figures(name: str, values: dict[str, float]) -> dict[str, Figure]:
-        return {key: Figure(value, targets.get((name, key)), unit="%") for key, value in values.items()}
+        return {
+            key: Figure(value, targets.get((name, key)), unit="%") for key, value in values.items()
+        }
 
     scores: dict[str, dict[str, float]] = {}
     for name, (train, test) in _sets(settings).items():
@@ -95,5 +108,7 @@ def classification(settings: Settings) -> Iterator[Row]:
         limit = Figure(times[0], 60 if name == "OSULeaf" else 10, True, " s")
         yield Row(name, None, figures=figures(name, scores[name]) | {"classifier's time": limit})
     if settings.data is not None:
-        means = {key: np.mean([scores[name][key] for name in archive.MULTIVARIATE]) for key in methods}
+        means = {
+            key: np.mean([scores[name][key] for name in archive.MULTIVARIATE]) for key in methods
+        }
         yield Row("mean of the first five", None, figures=figures("mean", means))

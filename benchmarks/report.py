@@ -6,7 +6,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 from harness import Figure, Row, dgemm_rate
-
 from sgot._config import describe
 
 _PEERS = "kooplearn", "pydmd", "deeptime", "dtaidistance", "aeon", "zarr", "distributed"
@@ -45,7 +44,11 @@ def cells(row: Row) -> dict[str, str]:
 def table(rows: list[Row]) -> str:
     filled = [cells(row) for row in rows]
     names = list(dict.fromkeys(name for row in filled for name in row))
-    lines = [names, ["---"] * len(names), *([row.get(name, "") for name in names] for row in filled)]
+    lines = [
+        names,
+        ["---"] * len(names),
+        *([row.get(name, "") for name in names] for row in filled),
+    ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -82,7 +85,9 @@ def draw(rows: list[Row], path: Path) -> None:
         "dgemm limit": [row.seconds * row.figures["of the limit"].value / 100 for row in rows],
     }
     cases = [row.case.rpartition(", ")[0] for row in rows]
-    for (name, seconds), marker, colour in zip(series.items(), "s^o|", ("C3", "C1", "C0", "k"), strict=True):
+    for (name, seconds), marker, colour in zip(
+        series.items(), "s^o|", ("C3", "C1", "C0", "k"), strict=True
+    ):
         ax.scatter([1e9 * value for value in seconds], cases, 70, colour, marker=marker, label=name)
     ax.set(xscale="log", xlabel="nanoseconds per pair, one thread")
     ax.invert_yaxis()

@@ -6,9 +6,10 @@ import warnings
 from importlib import import_module
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 import report
 from harness import Settings
-from threadpoolctl import threadpool_limits
 
 DOCS = Path(__file__).parents[1] / "docs"
 # Each section is a function in the module named here.
@@ -50,7 +51,10 @@ def main() -> None:
             print(f"\n{name}")
             rows = []
             for row in getattr(import_module(SECTIONS[name]), name)(settings):
-                print("  " + " | ".join(f"{k}: {v}" for k, v in report.cells(row).items())[6:], flush=True)
+                print(
+                    "  " + " | ".join(f"{k}: {v}" for k, v in report.cells(row).items())[6:],
+                    flush=True,
+                )
                 rows.append(row)
                 missed += sum(figure.missed for figure in row.figures.values())
                 if row.error is not None and not row.error < 1e-6:
@@ -60,7 +64,11 @@ def main() -> None:
                 report.replace_section(DOCS / "performance.md", "machine", machine)
                 if name == "headline":
                     report.draw(rows, DOCS / "images" / "performance.png")
-    print("\nAt these sizes the targets do not apply." if settings.quick else f"\n{missed} targets missed")
+    print(
+        "\nAt these sizes the targets do not apply."
+        if settings.quick
+        else f"\n{missed} targets missed"
+    )
 
 
 if __name__ == "__main__":

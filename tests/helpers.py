@@ -29,7 +29,8 @@ def raw(kind, dim, rank, seed):
     """The arguments of one spectrum: eigenvalues, right, left, weights and dt."""
     random = np.random.default_rng(seed)
     values, right, left = (
-        part[0] for part in random_operators(1, dim, rank, real=kind != "complex", random_state=random)
+        part[0]
+        for part in random_operators(1, dim, rank, real=kind != "complex", random_state=random)
     )
     weights = {"weighted": random.uniform(0.1, 1, rank), "pair-weighted": np.abs(values)}.get(kind)
     if kind == "repeated":

@@ -14,7 +14,8 @@ Metric make_metric(const std::vector<std::pair<double, double>>& weights, double
                    Grassmann grassmann, double real_scale, double imag_scale, double martin_floor) {
   require(!weights.empty(), "at least one eta is needed");
   Metric metric{{}, p, q, grassmann, real_scale, imag_scale, martin_floor};
-  for (const auto& [eigenvalue, subspace] : weights) metric.blends.push_back({eigenvalue, subspace});
+  for (const auto& [eigenvalue, subspace] : weights)
+    metric.blends.push_back({eigenvalue, subspace});
   return metric;
 }
 
@@ -117,7 +118,8 @@ std::vector<double> atom_angles(const Collection& a, Index i, const Collection& 
   require_one_dimension(a, &b);
   const Operator &first = *a.items.at(0), &second = *b.items.at(0);
   std::vector<double> radians;
-  for (const Angle& angle : principal_angles(first, first.checked_atom(i), second, second.checked_atom(j))) {
+  for (const Angle& angle :
+       principal_angles(first, first.checked_atom(i), second, second.checked_atom(j))) {
     radians.push_back(std::atan2(std::sqrt(angle.sine_squared), std::sqrt(angle.cosine_squared)));
   }
   return radians;

@@ -28,10 +28,10 @@ std::span<const Index> view_bounds(const Contiguous<Index>& bounds, Index least_
 
 template <class S>
 Collection fit_samples(const Contiguous<S>& samples, const Contiguous<Index>& trial_bounds,
-                       const Contiguous<Index>& series_bounds, const Contiguous<double>& resolutions,
-                       const Contiguous<double>& bandwidths, int window, int stride,
-                       std::optional<int> rank, std::optional<double> ridge, double dt, int threads,
-                       py::handle progress) {
+                       const Contiguous<Index>& series_bounds,
+                       const Contiguous<double>& resolutions, const Contiguous<double>& bandwidths,
+                       int window, int stride, std::optional<int> rank, std::optional<double> ridge,
+                       double dt, int threads, py::handle progress) {
   require(samples.ndim() == 2 && samples.size() > 0 && window > 0 && stride > 0, "nothing to fit");
   require(resolutions.size() + 1 == series_bounds.size() && bandwidths.size() == resolutions.size(),
           "one resolution and bandwidth per series");

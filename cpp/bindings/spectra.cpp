@@ -28,7 +28,8 @@ StridedVectors view_vectors(const py::array& vectors, const RawSpectra& raw) {
   return {static_cast<const Complex*>(vectors.data()), step(0), step(rows), step(rows + 1)};
 }
 
-// The arrays are those of one spectrum, of a stack of them, or with `starts` of several side by side.
+// The arrays are those of one spectrum, of a stack of them, or with `starts` of several side by
+// side.
 Collection pack_arrays(py::handle eigenvalues_given, py::handle right_given, py::handle left_given,
                        const std::optional<Contiguous<double>>& weights,
                        const std::optional<Contiguous<double>>& dt,
@@ -173,7 +174,8 @@ void bind_spectra(py::module_& module) {
       .def("dt_range", &dt_range)
       .def("atoms", &list_atoms)
       .def("dim", &dimension)
-      .def("dts", [](const Collection& c) { return per_item<double>(c, std::mem_fn(&Operator::dt)); })
+      .def("dts",
+           [](const Collection& c) { return per_item<double>(c, std::mem_fn(&Operator::dt)); })
       .def("ranks",
            [](const Collection& c) {
              return per_item<Index>(c, [](const Operator& item) { return item.modes.size(); });

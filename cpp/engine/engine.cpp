@@ -34,9 +34,9 @@ class DistanceWorker {
     tiles_.for_each_row(tile, true, [&](int k, Pairing pairing) {
       const Index row = tile.rows.indices[k];
       const bool has_cutoffs = sink_.write_cutoffs(row, tile.strip.indices, cutoffs);
-      const StripProblems problems{*tile.rows.operators[k], tiles_.strip,
-                                   tiles_.costs,            pairing,
-                                   tile.first_lane(k),      has_cutoffs ? cutoffs : nullptr};
+      const StripProblems problems{
+          *tile.rows.operators[k],        tiles_.strip, tiles_.costs, pairing, tile.first_lane(k),
+          has_cutoffs ? cutoffs : nullptr};
       for (int blend = 0; blend < blends; ++blend) {
         tiles_.costs.blend(metric_.blends[blend]);
         double* out = distances + blend * plane + k * lanes;
@@ -161,7 +161,9 @@ void sweep(const Collection& rows, const Collection& columns, Layout layout, con
 }
 
 // The lanes are filled from the columns, so the larger collection goes there.
-bool transposes(const Request& request) { return request.y && request.x.size() > request.y->size(); }
+bool transposes(const Request& request) {
+  return request.y && request.x.size() > request.y->size();
+}
 
 void sweep_all_pairs(const Request& request, const Solvers& solvers, Sink& sink) {
   const Collection& y = request.y ? *request.y : request.x;

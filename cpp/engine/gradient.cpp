@@ -48,7 +48,9 @@ class Differentiator {
              std::pow(weight * term / cost.total, metric_.q - 1);
     };
     if (cost.gap > 0) {
-      const auto part = [&](double factor, double value) { return factor * value / cost.gap * factor; };
+      const auto part = [&](double factor, double value) {
+        return factor * value / cost.gap * factor;
+      };
       const double sign = in_a_->owner == ends[1] ? 1 : -1;
       const Complex direction(part(metric_.real_scale, difference.real()),
                               sign * part(metric_.imag_scale, difference.imag()));
@@ -63,7 +65,8 @@ class Differentiator {
 
  private:
   // `factor` is the derivative by the squared subspace distance.
-  void add_angles(const std::vector<Angle>* sides, const std::vector<Angle>& angles, double factor) {
+  void add_angles(const std::vector<Angle>* sides, const std::vector<Angle>& angles,
+                  double factor) {
     const std::size_t count = sides[kRight].size();
     for (auto& slopes : by_cosine_) slopes.assign(count, 0);
     with_grassmann(metric_, [&](auto formula) {
@@ -106,8 +109,9 @@ class Differentiator {
         x.adjoint().lazyProduct(y), Eigen::ComputeThinU | Eigen::ComputeThinV);
     for (int i = 0; i < svd.singularValues().size(); ++i) {
       const double cosine = svd.singularValues()[i];
-      const Eigen::VectorXcd pull = 2 * by_cosine_[side][i] * cosine *
-                                    (y * svd.matrixV().col(i) - cosine * (x * svd.matrixU().col(i)));
+      const Eigen::VectorXcd pull =
+          2 * by_cosine_[side][i] * cosine *
+          (y * svd.matrixV().col(i) - cosine * (x * svd.matrixU().col(i)));
       for (int member = 0; member < x.cols(); ++member) {
         Eigen::Map<Eigen::VectorXcd>(vector_out(side, member), dim_) +=
             pull * std::conj(svd.matrixU()(member, i));

@@ -79,7 +79,8 @@ void Schedule::cut_strips() {
   const Index narrow = count < 4 * kLanes ? 1 + count / 4 : divide_up(count, 32 * kLanes) * kLanes;
   const Index widest = layout_ == Layout::kTriangle ? narrow : count;
   for (Index start = 0, end = 0; start < count; start = end) {
-    const Index limit = std::min({count, start + widest, start + strip_capacity(*operators[start])});
+    const Index limit =
+        std::min({count, start + widest, start + strip_capacity(*operators[start])});
     while (end < limit && operators[end]->shape == operators[start]->shape) ++end;
     strip_starts_.push_back(start);
   }

@@ -25,8 +25,8 @@ class Fitter {
     const double resolution = data_.resolutions[series];
     const RegressionSettings regression{settings_.rank, settings_.ridge, resolution,
                                         data_.bandwidths[series]};
-    Modes modes = find_modes(regress(embed(), regression, job_),
-                             std::min(resolution, kMultiplierResolution));
+    Modes modes =
+        find_modes(regress(embed(), regression, job_), std::min(resolution, kMultiplierResolution));
     if (modes.multipliers.size() == 0) {
       refuse("has no dynamics to fit: no sample says anything about the next");
     }

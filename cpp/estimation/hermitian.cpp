@@ -68,19 +68,21 @@ template <class S>
 Matrix<S> HermitianEigen<S>::leading_vectors(int count) const {
   Eigen::MatrixXd ascending;
   if (diagonal_.size() > kLargestForAll) {
-    const Eigen::VectorXd wanted = values(Eigen::VectorXi::LinSpaced(count, 0, count - 1).reverse());
+    const Eigen::VectorXd wanted =
+        values(Eigen::VectorXi::LinSpaced(count, 0, count - 1).reverse());
     ascending = tridiagonal_eigenvectors(diagonal_, off_diagonal_, wanted / scale_);
   }
   if (ascending.size() == 0) {
     Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> all;
-    ascending = all.computeFromTridiagonal(diagonal_, off_diagonal_).eigenvectors().rightCols(count);
+    ascending =
+        all.computeFromTridiagonal(diagonal_, off_diagonal_).eigenvectors().rightCols(count);
   }
   Matrix<S> vectors = ascending.rowwise().reverse().template cast<S>();
   const auto& packed = reduction_.packedMatrix();
   const Vector<S> scales = reduction_.householderCoefficients().conjugate();
   // One reflection at a time: Eigen's blocked product costs more than it saves on a few columns.
   Vector<S> work(count);
-  for (Eigen::Index k = scales.size() - 1, rest = 1; k >= 0; --k, ++rest) {
+  for (Eigen::Index k = diagonal_.size() - 2, rest = 1; k >= 0; --k, ++rest) {
     vectors.bottomRows(rest).applyHouseholderOnTheLeft(packed.col(k).tail(rest - 1), scales[k],
                                                        work.data());
   }

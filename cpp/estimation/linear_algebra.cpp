@@ -57,8 +57,7 @@ int size(Eigen::Index count) { return static_cast<int>(count); }
 }  // namespace
 
 void load_lapack(const RoutineFinder& find) {
-  for (Routine* routine :
-       {&dstein, &dgesdd, &zgesdd, &dgeqrf, &zgeqrf, &dormqr, &zunmqr}) {
+  for (Routine* routine : {&dstein, &dgesdd, &zgesdd, &dgeqrf, &zgeqrf, &dormqr, &zunmqr}) {
     if (!routine->address) routine->address = find(routine->name, routine->arguments);
   }
 }

@@ -20,10 +20,12 @@ Matrix<S> joint_covariance(const Embedding<S>& embedding, Job& job) {
   Vector<S> edge(rest);
   const auto add_edge = [&](Index first_sample, double sign) {
     for (int at = 0; at < rest; at += block) {
-      edge.segment(at, block) = embedding.view(first_sample + at / block * embedding.stride, block, 1);
+      edge.segment(at, block) =
+          embedding.view(first_sample + at / block * embedding.stride, block, 1);
     }
     for (int j = 0; j < rest; ++j) {
-      sum.col(block + j).tail(rest - j) += sign * Eigen::numext::conj(edge[j]) * edge.tail(rest - j);
+      sum.col(block + j).tail(rest - j) +=
+          sign * Eigen::numext::conj(edge[j]) * edge.tail(rest - j);
     }
   };
 

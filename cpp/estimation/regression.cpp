@@ -67,8 +67,9 @@ std::optional<LowRankOperator<S>> regress_on_covariances(const Embedding<S>& emb
   if (!(trace > 0)) return std::nullopt;
   const HermitianEigen<S> principal(covariance);
   const int dim = static_cast<int>(embedding.dim());
-  const Scree scree(static_cast<int>(std::min<Index>(dim, embedding.total_pairs())), dim - 1,
-                    settings, [&](const auto& places) { return principal.values(places).cwiseSqrt().eval(); });
+  const Scree scree(
+      static_cast<int>(std::min<Index>(dim, embedding.total_pairs())), dim - 1, settings,
+      [&](const auto& places) { return principal.values(places).cwiseSqrt().eval(); });
   const auto default_ridge = [&](int rank) {
     const double residual = std::max(0.0, trace - scree.leading.head(rank).squaredNorm());
     return std::min(kRidgePerResidual * residual, kLargestDefaultRidge * trace);
@@ -122,7 +123,8 @@ LowRankOperator<S> regress_on_factor(const Embedding<S>& embedding,
   const double ridge = settings.ridge.value_or(0) * states.values.squaredNorm();
   const Eigen::ArrayXd values = states.values.head(kept);
   const Eigen::ArrayXd scales = (values.square() + ridge).rsqrt();
-  Matrix<S> whitened = states.u.leftCols(kept).adjoint() * factor(Eigen::seqN(0, factor.rows()), next).eval();
+  Matrix<S> whitened =
+      states.u.leftCols(kept).adjoint() * factor(Eigen::seqN(0, factor.rows()), next).eval();
   whitened.array().colwise() *= (values * scales).template cast<S>();
   Matrix<S> directions = Matrix<S>::Identity(kept, rank);
   if (kept > rank) directions = Svd<S>(whitened).u.leftCols(rank);
@@ -178,7 +180,8 @@ LowRankOperator<S> regress(const Embedding<S>& embedding, const RegressionSettin
   if (embedding.channels > embedding.total_samples()) {
     return regress_in_sample_space(embedding, settings, job);
   }
-  if (embedding.dim() > embedding.total_states()) return regress_on_states(embedding, settings, job);
+  if (embedding.dim() > embedding.total_states())
+    return regress_on_states(embedding, settings, job);
   auto fast = regress_on_covariances(embedding, settings, job);
   return fast ? std::move(*fast) : regress_on_factor(embedding, settings, job);
 }

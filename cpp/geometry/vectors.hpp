@@ -9,7 +9,7 @@ namespace sgot {
 // Rounding alone turns a vector this far when it is rescaled, so a smaller sine counts as zero.
 inline constexpr double kRoundingSine = 2 * kEpsilon;
 // Below this, 1 - cos^2 would put more than a few epsilons of error into the angle.
-inline constexpr double kSmallSineSquared = 1e-2;
+inline constexpr double kSmallSineSquared = 1.0 / 16;
 
 // 1 - cos^2 cos'^2 for the right and the left angle, without the cancellation.
 inline double joint_sine_squared(double right, double left) { return right + left * (1 - right); }

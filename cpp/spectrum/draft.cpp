@@ -122,8 +122,8 @@ void Draft::group_eigenvalues(const RawSpectra& raw) {
 
 void Draft::read_vectors(Side side, const StridedVectors& source) {
   for (int column = 0; column < rank(); ++column) {
-    write_vector(source.data + column * source.column_step,
-                 source.row_step, dim_, stride_, vectors_.data() + offset(side, column));
+    write_vector(source.data + column * source.column_step, source.row_step, dim_, stride_,
+                 vectors_.data() + offset(side, column));
   }
   for (int column = 0; column < rank(); ++column) normalise(side, column);
 }

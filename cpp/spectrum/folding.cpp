@@ -122,7 +122,8 @@ class Folder {
         out_.shape.complex_slots += copies * static_cast<int>(groups_[g].columns.size());
       }
     }
-    const std::size_t atoms = groups_.size() + std::ranges::count_if(groups_, &Draft::Group::at_nyquist);
+    const std::size_t atoms =
+        groups_.size() + std::ranges::count_if(groups_, &Draft::Group::at_nyquist);
     const std::size_t values = std::size_t{2} * out_.shape.columns() * out_.stride;
     out_.memory.reset(new std::byte[out_.shape.slots() * sizeof(Slot) + atoms * sizeof(Atom) +
                                     draft_.rank() * sizeof(Mode) + values * sizeof(double)]);

@@ -94,7 +94,8 @@ void StripTransport::mark_wanted(const StripProblems& problems, const double* po
     // The margins keep a tie, which rounding or underflow could lift past its cutoff.
     const Lanes bound = lower_bound(problems, powers, lane, excesses) - kSmallestPower;
     const Lanes least = power(xsimd::max(bound, Lanes(0.0)), 1 / metric_.p) * (1 - 1e-10);
-    wanted_[lane / kLanes] &= static_cast<unsigned>((least <= load(problems.cutoffs + lane)).mask());
+    wanted_[lane / kLanes] &=
+        static_cast<unsigned>((least <= load(problems.cutoffs + lane)).mask());
   }
 }
 
@@ -171,9 +172,8 @@ const std::vector<int>& StripTransport::solve(const StripProblems& problems, dou
     for (unsigned rest = programme && metric_.p == 1 ? 0 : settled; rest; rest &= rest - 1) {
       const int lane = first + std::countr_zero(rest);
       if (fits && !programme) distances[lane] = solve_alone(problems, lane);
-      if (!fits ||
-          (metric_.p > 1 && distances[lane] < kSmallestPower * 1e20 &&
-           has_underflowed(problems, lane))) {
+      if (!fits || (metric_.p > 1 && distances[lane] < kSmallestPower * 1e20 &&
+                    has_underflowed(problems, lane))) {
         defer(problems, lane, batch);
         settled &= ~(1u << (lane - first));
       }

@@ -9,8 +9,8 @@ from typing import Any
 
 from sgot._barycenter import barycenter, interpolate
 from sgot._blocks import pairwise_to_zarr
-from sgot._config import show_config
 from sgot._collections import cost_matrices, paired, pairwise
+from sgot._config import show_config
 from sgot._estimation.fitting import FitOptions, fit, fit_many
 from sgot._features import GaussianFeatures
 from sgot._match import Match, match
@@ -20,7 +20,31 @@ from sgot._pair import cost_matrix, distance, principal_angles
 from sgot._recipe import Recipe
 from sgot._spectrum import Spectra, Spectrum, load
 
-__all__ = ['FitOptions', 'GaussianFeatures', 'Match', 'Options', 'Recipe', 'Spectra', 'Spectrum', 'barycenter', 'cost_matrices', 'cost_matrix', 'distance', 'fit', 'fit_many', 'interpolate', 'load', 'match', 'nearest', 'neighbor_graph', 'paired', 'pairwise', 'pairwise_to_zarr', 'principal_angles', 'show_config']
+__all__ = [
+    "FitOptions",
+    "GaussianFeatures",
+    "Match",
+    "Options",
+    "Recipe",
+    "Spectra",
+    "Spectrum",
+    "barycenter",
+    "cost_matrices",
+    "cost_matrix",
+    "distance",
+    "fit",
+    "fit_many",
+    "interpolate",
+    "load",
+    "match",
+    "nearest",
+    "neighbor_graph",
+    "paired",
+    "pairwise",
+    "pairwise_to_zarr",
+    "principal_angles",
+    "show_config",
+]
 
 # These bring in heavy or optional libraries, so they load on first use.
 _SUBMODULES = ("baselines", "compat", "datasets", "plot", "reference", "sklearn", "torch")

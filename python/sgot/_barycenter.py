@@ -160,15 +160,21 @@ class _Update:
         self.vector_unit = min(level, 1.0) * (metric.blends[0][1] > 0)
         left = current.left
         same = current.eigenvalues[:, None] == current.eigenvalues
-        self.sides = np.stack([current.right, left / np.sqrt(np.sum(np.abs(left) ** 2, axis=0) @ same)])
+        self.sides = np.stack(
+            [current.right, left / np.sqrt(np.sum(np.abs(left) ** 2, axis=0) @ same)]
+        )
 
     def _mean_eigenvalues(self) -> Array:
         atoms, values = self.current._atoms().eigenvalues, self.current.eigenvalues
         counts = self.members.atom_counts()
-        targets = self.members.atoms()[0][(np.cumsum(counts) - counts)[self.ends[:, 2]] + self.ends[:, 3]]
+        targets = self.members.atoms()[0][
+            (np.cumsum(counts) - counts)[self.ends[:, 2]] + self.ends[:, 3]
+        ]
         sources = atoms[self.ends[:, 1]]
         # Both halves of a negative multiplier pull on its one eigenvalue.
-        feeds = (sources == values[:, None]) | (self.nyquist[:, None] & (sources.conj() == values[:, None]))
+        feeds = (sources == values[:, None]) | (
+            self.nyquist[:, None] & (sources.conj() == values[:, None])
+        )
         totals = feeds @ self.masses
         shifts = feeds @ (self.masses * (targets - sources)) / np.where(totals, totals, 1)
         return values + self._project_values(shifts)
@@ -195,7 +201,9 @@ class _Update:
         right, free = self._project_sides(self.sides + moves)
         inverse = np.linalg.inv(right.conj().T @ free)
         left = self._project_sides(free @ inverse)
-        packed = pack(values, right, left, self.weights, self.current.dt, batched=False, check=False)
+        packed = pack(
+            values, right, left, self.weights, self.current.dt, batched=False, check=False
+        )
         if packed.atom_counts()[0] != self.atom_count:
             raise ValueError("eigenvalues have merged, so the plans no longer apply")
         return packed, right, left, inverse
@@ -207,7 +215,14 @@ class _Update:
             return np.inf, np.zeros_like(point)
         scales = np.full(len(self.masses), self.level)
         found = differentiate(
-            packed, right[None], left[None], self.members, self.metric, self.ends, self.masses, scales
+            packed,
+            right[None],
+            left[None],
+            self.members,
+            self.metric,
+            self.ends,
+            self.masses,
+            scales,
         )
         by_left = found.left[0]
         by_right = found.right[0] - left @ (by_left.conj().T @ left)
@@ -223,13 +238,20 @@ class _Update:
         """The improved system as a core collection, or None if there is no valid one."""
         from scipy.optimize import minimize
 
-        origin = np.zeros(2 * (len(self.values) + self.sides.size))
+        point = np.zeros(2 * (len(self.values) + self.sides.size))
+        is_value = np.arange(len(point)) < 2 * len(self.values)
+        # Except at p = q = 2, a kink in one term could stall the descent in the other.
+        groups = [~is_value] if self.metric.p == self.metric.q == 2 else [~is_value, is_value]
         settings = {"maxiter": _DESCENT_STEPS, "ftol": 1e-12, "gtol": 1e-9}
+
+        def restricted(trial: Array, moving: Array) -> tuple[float, Array]:
+            cost, gradient = self._cost_and_gradient(trial)
+            return cost, gradient * moving
+
         with np.errstate(over="ignore", invalid="ignore"):
-            result = minimize(
-                self._cost_and_gradient, origin, jac=True, method="L-BFGS-B", options=settings
-            )
+            for moving in groups:
+                point = minimize(restricted, point, (moving,), "L-BFGS-B", True, options=settings).x
         try:
-            return self._system(result.x)[0]
+            return self._system(point)[0]
         except ValueError:
             return None

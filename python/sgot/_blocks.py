@@ -68,14 +68,20 @@ def pairwise_to_zarr(
     job = Comparison.of(X, Y, options, solver, stack=True)
     side = min(_checks.count("block", block), max(1, *job.shape))
     threads = count_threads(1 if client is not None and threads is None else threads)
-    store = _Store(Path(path).absolute(), job.shape, side, job.y is None, job.metric, output_dtype(dtype))
+    store = _Store(
+        Path(path).absolute(), job.shape, side, job.y is None, job.metric, output_dtype(dtype)
+    )
     require_memory(4 * store.chunk_bytes, f"A block of side {side:,}", "Lower block.")
     store.prepare(job)
 
     missing = store.missing()
     total = len(store.blocks())
     with Progress(progress, total, "blocks") as bar:
-        finished = _run_here(job, store, missing, threads) if client is None else _run_on(client, job, store, threads)
+        finished = (
+            _run_here(job, store, missing, threads)
+            if client is None
+            else _run_on(client, job, store, threads)
+        )
         for done, _ in enumerate(finished, total - len(missing) + 1):
             bar(min(done, total))
     return zarr.open_array(store.path, mode="r")
@@ -212,7 +218,14 @@ def _run_on(client: Any, job: Comparison, store: _Store, threads: int) -> Iterat
         theirs = ours if store.symmetric else _scatter(client, job.columns, store, columns)
         tasks = [
             client.submit(
-                _compute_block, store, (i, j), ours[i], theirs[j], job.shortcuts, threads, pure=False
+                _compute_block,
+                store,
+                (i, j),
+                ours[i],
+                theirs[j],
+                job.shortcuts,
+                threads,
+                pure=False,
             )
             for i, j in blocks
         ]

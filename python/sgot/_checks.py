@@ -83,7 +83,7 @@ def numeric_array(name: str, value: object, *, real: bool = False) -> Array:
 
 def _as_array(name: str, value: object) -> Array:
     if isinstance(value, np.ma.MaskedArray) and value.mask.any():
-        value = value.astype(np.result_type(value, np.float32)).filled(np.nan)
+        value = np.ma.filled(value.astype(np.result_type(value, np.float32)), np.nan)
     try:
         return np.asarray(value)
     except ValueError as error:

@@ -65,7 +65,12 @@ class Comparison(NamedTuple):
         solvers = _transport.distances, self.shortcuts
         with progress:
             return kernel(
-                *sides, compiled(self.metric), *solvers, count_threads(threads), progress, *arguments
+                *sides,
+                compiled(self.metric),
+                *solvers,
+                count_threads(threads),
+                progress,
+                *arguments,
             )
 
     def fill(self, out: Array, threads: int | None, progress: bool | None) -> Array:
@@ -188,16 +193,24 @@ def cost_matrices(
     return atom_costs(job.x._operators, job.columns._operators, job.metric, threads)
 
 
-def atom_costs(rows: Any, columns: Any, metric: Metric, threads: int | None = 1, *, pair_up: bool = False) -> Array:
+def atom_costs(
+    rows: Any, columns: Any, metric: Metric, threads: int | None = 1, *, pair_up: bool = False
+) -> Array:
     """`cost_matrices` for two of the core's collections; with `pair_up`, item i meets only i."""
     counts = rows.atom_counts(), columns.atom_counts()
-    shape = (len(rows), 1 if pair_up else len(columns), *(int(side.max(initial=0)) for side in counts))
+    shape = (
+        len(rows),
+        1 if pair_up else len(columns),
+        *(int(side.max(initial=0)) for side in counts),
+    )
     require_memory(
         8 * math.prod(shape),
         "The array of costs",
         "Work on slices of X, or use sgot.pairwise if only the distances are needed.",
     )
-    is_full = all(side.sum() == len(side) * most for side, most in zip(counts, shape[2:], strict=True))
+    is_full = all(
+        side.sum() == len(side) * most for side, most in zip(counts, shape[2:], strict=True)
+    )
     out = np.empty(shape) if is_full else np.full(shape, np.nan)
     core.cost_matrices(rows, columns, compiled(metric), count_threads(threads), out, pair_up)
     return out

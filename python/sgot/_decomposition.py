@@ -63,7 +63,7 @@ def decompose(
     return core.join(parts)
 
 
-def _refuse_any(failed: Array, cause: str) -> None:
+def _refuse_any(failed: Array | np.bool_, cause: str) -> None:
     if failed.any():
         raise _Refusal(int(failed.argmax()), cause)
 

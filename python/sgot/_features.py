@@ -89,7 +89,9 @@ def fix_features(features: Any, sample: Array) -> FeatureMap:
     """The map that `features` stands for, fitted where it needs to be on a sample of states."""
     if isinstance(features, str):
         if features != "gaussian":
-            raise ValueError(f"features must be 'gaussian', a transformer or a callable: {features!r}")
+            raise ValueError(
+                f"features must be 'gaussian', a transformer or a callable: {features!r}"
+            )
         features = GaussianFeatures()
     if isinstance(features, GaussianFeatures):
         fourier = _draw_fourier_map(features, _real_parts(sample))
@@ -107,7 +109,8 @@ def fix_features(features: Any, sample: Array) -> FeatureMap:
         function, description = features, getattr(features, "__name__", type(features).__name__)
     else:
         raise TypeError(
-            f"features must be 'gaussian', a transformer or a callable, not {type(features).__name__}"
+            "features must be 'gaussian', a transformer or a callable, "
+            f"not {type(features).__name__}"
         )
     probes = np.outer([0.01, 1, 100], np.sqrt(np.linspace(0.1, 0.9, sample.shape[1])))
     with np.errstate(all="ignore"):

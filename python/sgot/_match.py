@@ -76,7 +76,9 @@ def match(a: Spectrum, b: Spectrum, **options: Unpack[Options]) -> Match:
     plans = optimal_plans(a._operators, b._operators, metric)
     source, target = linked = plans.ends[:, 1], plans.ends[:, 3]
     cost, *terms = (
-        atom_costs(a._operators, b._operators, metric._replace(blends=(blend,), p=1.0))[0, 0][linked]
+        atom_costs(a._operators, b._operators, metric._replace(blends=(blend,), p=1.0))[0, 0][
+            linked
+        ]
         for blend in (metric.blends[0], (eigenvalue_weight, 0.0), (0.0, subspace_weight))
     )
     ours, theirs = a._atoms(), b._atoms()

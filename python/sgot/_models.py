@@ -41,13 +41,16 @@ def _from_regression(coefficients: Array, dt: float) -> Any:
     return decompose("model", coefficients.T, dt, None, 1, batched=False)
 
 
-def _from_modes(values: Array, modes: Array, dt: float, *, discrete: bool = True) -> Any:
-    """These libraries predict with the pseudo-inverse of their modes, which is the dual basis."""
+def _from_modes(
+    values: Array, modes: Array, dt: float, *, left: Array | None = None, discrete: bool = True
+) -> Any:
+    """A library without left vectors predicts with the pseudo-inverse, which is the dual basis."""
     if discrete:
         kept = np.abs(values) > 1e-14 * np.abs(values).max()
-        values, modes = np.log(values[kept].astype(complex)) / dt, modes[:, kept]
+        values = np.log(values[kept].astype(complex)) / dt
+        modes, left = modes[:, kept], None if left is None else left[:, kept]
     aliases = {"eigenvalues": "model's eigenvalues", "right": "model's modes"}
-    return pack(values, modes, None, None, dt, batched=False, check=False, aliases=aliases)
+    return pack(values, modes, left, None, dt, batched=False, check=False, aliases=aliases)
 
 
 def _read_pydmd(model: Any, dt: float) -> Any:
@@ -63,7 +66,10 @@ def _read_kooplearn(model: Any, dt: float) -> Any:
     if "Ridge" in _lineage(model):
         return _from_regression(_fitted(model, "estimator_"), dt)
     if "KernelRidge" in _lineage(model) and model.kernel == "linear":
-        return _from_regression(model.predict(np.eye(_fitted(model, "n_features_in_"))), dt)
+        # It acts on observables, so its left eigenfunctions are our right vectors.
+        basis = np.eye(_fitted(model, "n_features_in_"))
+        values, right, left = model.eig(eval_left_on=basis, eval_right_on=basis)
+        return _from_modes(values, right, dt, left=left.conj())
     raise _unsupported(
         model, "whose eigenfunctions have no coordinates shared with other models; use features="
     )

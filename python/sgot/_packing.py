@@ -54,7 +54,9 @@ def pack(
     start = 0
     try:
         if not batched or 0 < rights.size <= _CHUNK_ENTRIES:
-            return core.pack(values, _aligned(rights), _aligned(lefts), masses, steps, None, *options)
+            return core.pack(
+                values, _aligned(rights), _aligned(lefts), masses, steps, None, *options
+            )
         parts = []
         size = max(1, _CHUNK_ENTRIES // (rights.shape[1] * rights.shape[2]))
         for start in range(0, len(values), size):

@@ -12,7 +12,9 @@ from sgot._options import Options, compiled, metric_between, uses_shortcuts
 from sgot._spectrum import Spectrum, as_spectrum
 
 
-def distance(a: Spectrum, b: Spectrum, *, solver: str = "auto", **options: Unpack[Options]) -> float:
+def distance(
+    a: Spectrum, b: Spectrum, *, solver: str = "auto", **options: Unpack[Options]
+) -> float:
     """The Spectral-Grassmann optimal transport distance between two systems.
 
     It is ``(min over plans P of sum P c^p)^(1/p)``, where the cost between two atoms is

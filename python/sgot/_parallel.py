@@ -1,11 +1,13 @@
 """Threads for work done by NumPy, SciPy and POT."""
 
+import itertools
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_POLL_SECONDS = 0.1
 
 
 def map_in_threads(
@@ -18,8 +20,28 @@ def map_in_threads(
     """
     if not slow and min(threads, len(items)) <= 1:
         return [function(item) for item in items]
-    pool = ThreadPoolExecutor(threads)
+
+    # No locks, since an interrupt inside concurrent.futures can leave one of its own held.
+    indices, last = itertools.count(), len(items)
+    results: dict[int, Result] = {}
+    failures: dict[int, BaseException] = {}
+
+    def work() -> None:
+        while not failures and (index := next(indices)) < last:
+            try:
+                results[index] = function(items[index])
+            except BaseException as error:
+                failures[index] = error
+
+    workers = [threading.Thread(target=work) for _ in range(min(threads, len(items)))]
     try:
-        return list(pool.map(function, items))
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            while worker.is_alive():
+                worker.join(_POLL_SECONDS)
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        last = 0
+    if failures:
+        raise failures[min(failures)]
+    return [results[index] for index in range(len(items))]

@@ -57,7 +57,14 @@ class Gradient(NamedTuple):
 
 
 def differentiate(
-    x: Any, right: Array, left: Array, y: Any, metric: Metric, ends: Array, masses: Array, scales: Array
+    x: Any,
+    right: Array,
+    left: Array,
+    y: Any,
+    metric: Metric,
+    ends: Array,
+    masses: Array,
+    scales: Array,
 ) -> Gradient:
     """The sum over links of ``mass (c / scale)^(p - 1)`` times the gradient of c by x.
 

@@ -219,13 +219,21 @@ class Spectrum(Packed):
     def _atoms(self) -> Atoms:
         return Atoms(*self._operators.atoms())
 
+    def _projector(self) -> Array:
+        """The (rank, dim) map to the coordinates along the modes.
+
+        Unlike ``left.conj().T`` it also undoes the rounding between different modes, which nearly
+        parallel ones, as in the fit of a trend, would amplify.
+        """
+        adjoint = self._operators.left().conj()
+        try:
+            return np.linalg.solve(adjoint @ self.right, adjoint)
+        except np.linalg.LinAlgError:
+            raise ValueError("left and right are not dual, so they define no operator") from None
+
     def to_generator(self) -> Array:
         """The (dim, dim) matrix G with these modes and zero elsewhere, real if the system is."""
-        right, left = self.right, self._operators.left().T
-        overlaps = left.conj().T @ right
-        if np.linalg.matrix_rank(overlaps) < self.rank:
-            raise ValueError("left and right are not dual, so they belong to no generator")
-        generator = (right * self.eigenvalues) @ np.linalg.solve(overlaps, left.conj().T)
+        generator = (self.right * self.eigenvalues) @ self._projector()
         is_real = np.abs(generator.imag).max() <= 1e-9 * np.abs(generator.real).max()
         return generator.real.copy() if is_real else generator
 
@@ -283,7 +291,9 @@ class Spectra(Packed):
 
         `weights` and `dt` are given once for all, or for each item.
         """
-        held = pack(eigenvalues, right, left, weights, dt, batched=True, check=check, threads=threads)
+        held = pack(
+            eigenvalues, right, left, weights, dt, batched=True, check=check, threads=threads
+        )
         return cls._of(held, None, names)
 
     @classmethod
@@ -369,7 +379,9 @@ def as_collection(name: str, value: object) -> Spectra:
     if isinstance(value, Spectrum):
         return Spectra._of(value._operators, value._recipe, value._names)
     if not isinstance(value, Iterable):
-        raise TypeError(f"{name} must be a Spectra or a list of Spectrum, not {type(value).__name__}")
+        raise TypeError(
+            f"{name} must be a Spectra or a list of Spectrum, not {type(value).__name__}"
+        )
     items = list(value)
     recipe, recipe_holder = None, ""
     for index, item in enumerate(items):

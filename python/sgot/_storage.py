@@ -35,7 +35,9 @@ def decode_names(arrays: Mapping[str, Array]) -> list[str] | None:
 
 def _encode_recipe(recipe: Recipe) -> dict[str, Array]:
     features = recipe.features
-    arrays = {"recipe": _encode_json(vars(recipe) | {"features": features and features.description})}
+    arrays = {
+        "recipe": _encode_json(vars(recipe) | {"features": features and features.description})
+    }
     if features is not None:
         arrays["features_signature"] = features.signature
         if features.is_builtin:

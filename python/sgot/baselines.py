@@ -31,12 +31,16 @@ def subspace_transport(X: Collection, Y: Collection | None = None, **keywords: A
     return pairwise(X, Y, eta=0.0, **keywords)
 
 
-def hilbert_schmidt(X: Collection, Y: Collection | None = None, *, threads: int | None = None) -> Array:
+def hilbert_schmidt(
+    X: Collection, Y: Collection | None = None, *, threads: int | None = None
+) -> Array:
     """The (len(X), len(Y)) Frobenius norms of the differences between the operators."""
     return _norms_of_differences(X, Y, "fro", threads)
 
 
-def operator_norm(X: Collection, Y: Collection | None = None, *, threads: int | None = None) -> Array:
+def operator_norm(
+    X: Collection, Y: Collection | None = None, *, threads: int | None = None
+) -> Array:
     """The (len(X), len(Y)) largest singular values of the differences between the operators."""
     return _norms_of_differences(X, Y, 2, threads)
 
@@ -61,7 +65,9 @@ def _norms_of_differences(
     x = as_collection("X", X)
     y = x if Y is None else as_collection("Y", Y)
     require_comparable("X", x, "Y", y)
-    if max(x._dt_range[1], y._dt_range[1]) > min(x._dt_range[0], y._dt_range[0]) * (1 + DT_TOLERANCE):
+    if max(x._dt_range[1], y._dt_range[1]) > min(x._dt_range[0], y._dt_range[0]) * (
+        1 + DT_TOLERANCE
+    ):
         raise ValueError("the spectra do not share one dt, so their matrices cannot be compared")
     require_memory(8 * len(x) * len(y), "The matrix of distances", "Work on slices of X.")
     out = np.zeros((len(x), len(y)))
@@ -96,11 +102,13 @@ def _norms(image: Array, dual: Array, images: Array, duals: Array, order: Any) -
         squared = own - 2 * products.real.reshape(len(images), -1).sum(axis=1)
         norms, pending = np.sqrt(squared.clip(0)), squared < _CANCELLATION * own
 
-    def triangle(single: Array, stack: Array) -> Array:
+    def triangle(single: Array, stack: Array) -> Any:
         joined = np.hstack([np.broadcast_to(single, (len(stack), *single.shape)), stack])
         return np.linalg.qr(joined.swapaxes(1, 2), mode="r")
 
     if pending.any():
-        small = triangle(image, -images[pending]) @ triangle(dual, duals[pending]).conj().swapaxes(1, 2)
+        small = triangle(image, -images[pending]) @ triangle(dual, duals[pending]).conj().swapaxes(
+            1, 2
+        )
         norms[pending] = np.linalg.norm(small, order, axis=(1, 2))
     return norms

@@ -105,7 +105,9 @@ def _pack_sides(source: tuple[Any, ...], target: tuple[Any, ...]) -> tuple[Any, 
 
 
 def _pack_side(arrays: tuple[Any, ...], aliases: dict[str, str]) -> Any:
-    values, right, left, weights = arrays if type(arrays[0]) is np.ndarray else map(_to_numpy, arrays)
+    values, right, left, weights = (
+        arrays if type(arrays[0]) is np.ndarray else map(_to_numpy, arrays)
+    )
     return pack(
         values, right, left, weights, None,
         batched=False, check=False, merge_repeated=False, aliases=aliases,

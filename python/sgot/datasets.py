@@ -32,7 +32,9 @@ def two_modes(
 
     The shape is (time,), or (time, 2) for motion in a plane along `angle`.
     """
-    times = np.arange(round(_checks.positive("duration", duration) * _checks.positive("fs", fs))) / fs
+    times = (
+        np.arange(round(_checks.positive("duration", duration) * _checks.positive("fs", fs))) / fs
+    )
     signal = sum(
         np.exp(-decay * times) * np.sin(2 * np.pi * frequency * times)
         for frequency, decay in zip(frequencies, decay_rates, strict=True)

@@ -1,4 +1,4 @@
-"""Pictures of spectra and distances. Each function draws on `ax`, or on new axes, and returns it."""
+"""Pictures of spectra and distances. Each function draws on `ax` or new axes, and returns them."""
 
 from typing import Any
 

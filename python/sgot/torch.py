@@ -101,7 +101,9 @@ class _Distance(torch.autograd.Function):
                 ours.packed, ours.right, ours.left, theirs.packed, ctx.metric, ends, masses, scales
             )[1:]
         results = (
-            torch.tensor(gradient if tensor.is_complex() else gradient.real).to(tensor).reshape_as(tensor)
+            torch.tensor(gradient if tensor.is_complex() else gradient.real)
+            .to(tensor)
+            .reshape_as(tensor)
             for gradient, tensor in zip(gradients, tensors, strict=True)
         )
         return None, None, None, *results

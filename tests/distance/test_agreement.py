@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 import pytest
-from helpers import KINDS, METRICS, SOLVERS, build, collection, expected_distance, raw
 from numpy.testing import assert_allclose
 from ot.sgot import sgot_metric
 
 import sgot
+from helpers import KINDS, METRICS, SOLVERS, build, collection, expected_distance, raw
 from sgot import reference
 from sgot.datasets import random_operators
 
@@ -43,7 +43,9 @@ def test_mixed_collection_agrees_with_the_reference(grassmann, p, q):
         assert sgot.distance(X[i], X[j], **options) == pytest.approx(expected, rel=0, abs=1e-10)
 
 
-@pytest.mark.parametrize(("first", "second"), list(itertools.combinations_with_replacement(KINDS, 2)))
+@pytest.mark.parametrize(
+    ("first", "second"), list(itertools.combinations_with_replacement(KINDS, 2))
+)
 def test_costs_and_angles_agree_with_the_reference(first, second):
     a, b = raw(first, 9, 5, 1), raw(second, 9, 4, 2)
     ours, theirs = reference.measure(*a), reference.measure(*b)
@@ -68,4 +70,6 @@ def test_ties_and_zero_weights_agree_between_solvers():
     weights = random.integers(0, 3, (60, 6)) + np.eye(6)[0]
     X = sgot.Spectra.from_arrays(values, right=np.tile(np.eye(6), (60, 1, 1)), weights=weights)
     for eta in 0, 0.5, 1:
-        assert_allclose(sgot.pairwise(X, eta=eta), sgot.pairwise(X, eta=eta, solver="pot"), atol=1e-12)
+        assert_allclose(
+            sgot.pairwise(X, eta=eta), sgot.pairwise(X, eta=eta, solver="pot"), atol=1e-12
+        )

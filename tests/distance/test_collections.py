@@ -2,16 +2,18 @@
 
 import numpy as np
 import pytest
-from helpers import KINDS, SOLVERS, build, collection, raw, spectrum
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import squareform
 
 import sgot
+from helpers import KINDS, SOLVERS, build, collection, raw, spectrum
 
 
 @pytest.fixture(scope="module")
 def mixed():
-    items = [build(raw(KINDS[k % 6] if k % 3 == 0 else "real", 9, 1 + k % 8, k)) for k in range(150)]
+    items = [
+        build(raw(KINDS[k % 6] if k % 3 == 0 else "real", 9, 1 + k % 8, k)) for k in range(150)
+    ]
     return sgot.Spectra(items + items[:10])
 
 
@@ -93,7 +95,9 @@ def test_cost_matrices_pad_with_nan(mixed):
     assert sgot.cost_matrices(collection(3, 5, 2)).shape == (3, 3, 2, 2)
 
 
-@pytest.mark.parametrize("options", [{}, {"p": 2, "eta": 0.9}, {"p": 3.3, "eta": 0}, {"solver": "pot"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"p": 2, "eta": 0.9}, {"p": 3.3, "eta": 0}, {"solver": "pot"}]
+)
 @pytest.mark.parametrize("k", [1, 5, 50])
 def test_nearest_equals_brute_force(mixed, options, k):
     for queries, database in (mixed, None), (mixed[:50], mixed), (mixed, mixed[:50]):
@@ -116,7 +120,9 @@ def test_a_match_adds_up(kind):
     options = {"eta": 0.3, "p": 2, "q": 3}
     found = sgot.match(a, b, **options)
     assert found.distance == pytest.approx(sgot.distance(a, b, **options))
-    assert np.sum(found.plan * sgot.cost_matrix(a, b, **options)) == pytest.approx(found.distance**2)
+    assert np.sum(found.plan * sgot.cost_matrix(a, b, **options)) == pytest.approx(
+        found.distance**2
+    )
     assert_allclose(found.plan.sum(axis=0), b.weights)
     assert_allclose(found.target_decay, b.decay_rates[found.target])
     gaps = np.hypot(

@@ -5,9 +5,9 @@ import inspect
 import numpy as np
 import ot.sgot
 import pytest
-from helpers import METRICS
 from numpy.testing import assert_allclose
 
+from helpers import METRICS
 from sgot import compat
 
 
@@ -27,7 +27,9 @@ def test_signatures(name):
 
 
 @pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize(("p", "q", "r"), [(2, 1, 2), (1, 1, 1), (0.5, 0.5, 3), (3, 2, 0.5), (2, 4.5, 2)])
+@pytest.mark.parametrize(
+    ("p", "q", "r"), [(2, 1, 2), (1, 1, 1), (0.5, 0.5, 3), (3, 2, 0.5), (2, 4.5, 2)]
+)
 @pytest.mark.parametrize(("dim", "first", "second"), [(8, 4, 4), (3, 7, 2)])
 def test_values(metric, p, q, r, dim, first, second):
     both = *arrays(dim, first, 0), *arrays(dim, second, 1)
@@ -44,7 +46,9 @@ def test_values(metric, p, q, r, dim, first, second):
         assert_allclose(ours, theirs, rtol=1e-10)
 
 
-@pytest.mark.parametrize(("position", "name"), list(enumerate(["Ds", "Rs", "Ls", "Dt", "Rt", "Lt"])))
+@pytest.mark.parametrize(
+    ("position", "name"), list(enumerate(["Ds", "Rs", "Ls", "Dt", "Rt", "Lt"]))
+)
 def test_nan_is_refused_by_name(position, name):
     both = [*arrays(4, 3, 0), *arrays(4, 3, 1)]
     both[position][0] = np.nan

@@ -5,11 +5,11 @@ import itertools
 import mpmath
 import numpy as np
 import pytest
-from helpers import KINDS, METRICS, SOLVERS, build, by_every_route, collection, raw, spectrum
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import squareform
 
 import sgot
+from helpers import KINDS, METRICS, SOLVERS, build, by_every_route, collection, raw, spectrum
 
 EPSILON = np.finfo(float).eps
 
@@ -45,9 +45,12 @@ def exact_angle(a, b):
 
 @pytest.mark.parametrize("dim", [3, 64, 1000])
 @pytest.mark.parametrize("is_complex", [False, True])
-@pytest.mark.parametrize("size", [1e-15, 1e-12, 1e-8, 1e-4, 0.05, 0.08, 0.3])
-def test_angles_are_right_to_a_few_epsilons(dim, is_complex, size):
-    first, change = np.random.default_rng(dim).standard_normal((2, 2, dim, 2)) @ [1, 1j * is_complex]
+@pytest.mark.parametrize("size", [1e-15, 1e-12, 1e-8, 1e-4, 0.05, 0.08, 0.15])
+def test_small_angles_are_right_to_a_few_epsilons(dim, is_complex, size):
+    first, change = np.random.default_rng(dim).standard_normal((2, 2, dim, 2)) @ [
+        1,
+        1j * is_complex,
+    ]
     second = (first + size * change) * np.exp(0.7j * is_complex)
     a, b = (spectrum([0], sides[0][:, None], sides[1][:, None]) for sides in (first, second))
     with mpmath.workdps(60):
@@ -55,7 +58,17 @@ def test_angles_are_right_to_a_few_epsilons(dim, is_complex, size):
         exact = [mpmath.sin(angle), angle, 2 * mpmath.sin(angle / 2)]
         exact.append(mpmath.sqrt(-2 * mpmath.log(mpmath.cos(angle))))
     for grassmann, value in zip(METRICS, exact, strict=True):
-        assert abs(sgot.distance(a, b, eta=0, grassmann=grassmann) - value) < 8 * EPSILON
+        assert abs(sgot.distance(a, b, eta=0, grassmann=grassmann) - value) < 4 * EPSILON
+
+
+@pytest.mark.parametrize("size", [0.2, 0.3, 1, 100])
+def test_large_angles_are_right_to_the_rounding_of_an_inner_product(size):
+    first, change = np.random.default_rng(0).standard_normal((2, 2, 1000))
+    second = first + size * change
+    a, b = (spectrum([0], sides[0][:, None], sides[1][:, None]) for sides in (first, second))
+    with mpmath.workdps(60):
+        angle = exact_angle(first, second)
+    assert abs(sgot.principal_angles(a, b)[0, 0] - angle) < np.sqrt(1000) * EPSILON
 
 
 @pytest.mark.parametrize("value", [1e200, 1e-200, 1e299j, 3e-300 + 4e-300j])
@@ -95,7 +108,9 @@ def test_unequal_ranks():
 
 
 def test_inner_products_conjugate():
-    assert_allclose(by_every_route(spectrum([0], [[1], [1j]]), spectrum([0], [[1], [-1j]]), eta=0), 1)
+    assert_allclose(
+        by_every_route(spectrum([0], [[1], [1j]]), spectrum([0], [[1], [-1j]]), eta=0), 1
+    )
 
 
 @pytest.mark.parametrize("basis", [[[1, -1], [1, 1]], [[1, 1j], [2, 5]]])
@@ -112,8 +127,13 @@ def test_repeated_means_within_the_rounding_of_the_dtype(dtype):
 
 def test_a_small_angle_between_subspaces():
     e = np.eye(4)
-    a, b = spectrum([1, 1], e[:, :2]), spectrum([1, 1], np.column_stack([e[0] + 1e-10 * e[2], e[3]]))
-    assert_allclose(sgot.principal_angles(a, b)[0, 0], [2**0.5 * 1e-10, *[np.pi / 2] * 3], rtol=1e-9)
+    a, b = (
+        spectrum([1, 1], e[:, :2]),
+        spectrum([1, 1], np.column_stack([e[0] + 1e-10 * e[2], e[3]])),
+    )
+    assert_allclose(
+        sgot.principal_angles(a, b)[0, 0], [2**0.5 * 1e-10, *[np.pi / 2] * 3], rtol=1e-9
+    )
 
 
 def test_unequal_multiplicities_count_the_missing_angles():

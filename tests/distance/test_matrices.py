@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from helpers import by_every_route
 from numpy.testing import assert_allclose
 from scipy.linalg import block_diag, expm
 
 import sgot
+from helpers import by_every_route
 from sgot import Spectra, Spectrum
 
 
@@ -55,12 +55,18 @@ def test_repeated_eigenvalues_survive_rounding(core, count, seed):
 
 
 def test_close_but_distinct_eigenvalues_stay_apart():
-    assert atoms(Spectrum.from_matrix(in_basis(np.diag([0.5, 0.5 + 1e-10, 1e-9, 0, 0]), 1), dt=1)) == 3
+    assert (
+        atoms(Spectrum.from_matrix(in_basis(np.diag([0.5, 0.5 + 1e-10, 1e-9, 0, 0]), 1), dt=1)) == 3
+    )
 
 
 @pytest.mark.parametrize(
     "jordan",
-    [[[0.5, 1], [0, 0.5]], block_diag([[0.5, 1e-3], [0, 0.5]], 0.9), 0.5 * np.eye(4) + np.eye(4, k=1)],
+    [
+        [[0.5, 1], [0, 0.5]],
+        block_diag([[0.5, 1e-3], [0, 0.5]], 0.9),
+        0.5 * np.eye(4) + np.eye(4, k=1),
+    ],
 )
 def test_a_defective_matrix_is_refused_in_any_basis(jordan):
     others = [in_basis(jordan, seed, seed % 2) for seed in range(200)]
@@ -90,12 +96,16 @@ def test_extreme_scales(scale):
     assert_allclose(np.sort(found.eigenvalues.real), scale * np.array([1, 1, 2]), rtol=1e-12)
 
 
-@pytest.mark.parametrize(("limit", "kept"), [(1, 2), (2, 2), (3, 3), (4, 3), (5, 5), (6, 5), (7, 7), (9, 7)])
+@pytest.mark.parametrize(
+    ("limit", "kept"), [(1, 2), (2, 2), (3, 3), (4, 3), (5, 5), (6, 5), (7, 7), (9, 7)]
+)
 def test_a_rank_limit_splits_no_pair_or_repeated_eigenvalue(limit, kept):
     A = in_basis(block_diag(0.5, 0.5, rotation(0.6, 2), 0.8, rotation(0.9, 1), 0), 0)
     found = Spectrum.from_matrix(A, dt=1, rank=limit)
     assert found.is_real
-    assert_allclose(np.sort(np.exp(-found.decay_rates))[::-1], [0.9, 0.9, 0.8, 0.6, 0.6, 0.5, 0.5][:kept])
+    assert_allclose(
+        np.sort(np.exp(-found.decay_rates))[::-1], [0.9, 0.9, 0.8, 0.6, 0.6, 0.5, 0.5][:kept]
+    )
 
 
 def test_a_stack_equals_its_members():
@@ -105,7 +115,11 @@ def test_a_stack_equals_its_members():
     X = Spectra.from_matrices(stack, dt=steps, threads=3)
     for k in 0, 700, 701, 1499:
         assert sgot.distance(X[k], Spectrum.from_matrix(stack[k], dt=steps[k])) < 1e-13
-    for bad, cause in (np.nan, "has NaN"), (0, "has only zero"), (np.triu(np.ones(4)), "is defective"):
+    for bad, cause in (
+        (np.nan, "has NaN"),
+        (0, "has only zero"),
+        (np.triu(np.ones(4)), "is defective"),
+    ):
         stack[1234] = bad
         with pytest.raises(ValueError, match=rf"A\[1234\] {cause}"):
             Spectra.from_matrices(stack, dt=1)

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from helpers import KINDS, METRICS, build, raw
 from hypothesis import given
 from hypothesis import strategies as st
 
 import sgot
+from helpers import KINDS, METRICS, build, raw
 
 DIM = 6
 seeds = st.integers(0, 2**31)
@@ -52,7 +52,9 @@ def test_scale_phase_and_order_of_columns_do_not_matter(a, b, keywords, seed):
 
 @given(systems, systems, options(), seeds)
 def test_a_common_unitary_change_of_basis_does_not_matter(a, b, keywords, seed):
-    unitary = np.linalg.qr(np.random.default_rng(seed).standard_normal((DIM, 2 * DIM)).view(complex))[0]
+    unitary = np.linalg.qr(
+        np.random.default_rng(seed).standard_normal((DIM, 2 * DIM)).view(complex)
+    )[0]
     turned = [build((x[0], unitary @ x[1], unitary @ x[2], *x[3:])) for x in (a, b)]
     expected = sgot.distance(build(a), build(b), **keywords)
     assert sgot.distance(*turned, **keywords) == pytest.approx(expected, abs=1e-11)

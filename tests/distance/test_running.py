@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import SOLVERS, collection, run_python
 from numpy.testing import assert_array_equal
 
 import sgot
+from helpers import SOLVERS, collection, run_python
 from sgot import _core, _resources
 
 
@@ -90,7 +90,11 @@ def test_more_than_two_to_the_31_pairs():
 @pytest.mark.parametrize("name", sorted(set(_core.AVAILABLE) - {_core.INSTRUCTION_SET}))
 def test_the_other_instruction_sets(name):
     here = Path(__file__).parent
-    files = [here / "test_agreement.py", here / "test_hard_cases.py", here.parent / "estimation/test_agreement_of_fits.py"]
+    files = [
+        here / "test_agreement.py",
+        here / "test_hard_cases.py",
+        here.parent / "estimation/test_agreement_of_fits.py",
+    ]
     output = run_python(
         f"import sgot, pytest; sgot.show_config(); exit(pytest.main({list(map(str, files))}))",
         env=os.environ | {"SGOT_INSTRUCTION_SET": name},

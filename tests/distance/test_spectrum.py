@@ -5,10 +5,10 @@ import pickle
 import numpy as np
 import pytest
 import scipy.linalg
-from helpers import KINDS, build, collection, raw, spectrum
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sgot
+from helpers import KINDS, build, collection, raw, spectrum
 from sgot.datasets import random_operators
 
 
@@ -81,7 +81,9 @@ def test_bad_options_are_named(call, options, error):
         call(spectrum([5]), spectrum([7]), **options)
 
 
-@pytest.mark.parametrize("call", [sgot.distance, sgot.principal_angles, sgot.pairwise, sgot.nearest])
+@pytest.mark.parametrize(
+    "call", [sgot.distance, sgot.principal_angles, sgot.pairwise, sgot.nearest]
+)
 def test_unequal_dimensions_are_both_given(call):
     with pytest.raises(ValueError, match=r"dimension 8.*dimension 6"):
         call(collection(1, 8, 2)[0], collection(1, 6, 2)[0])
@@ -127,7 +129,10 @@ def in_record(array):
         in_record,
         lambda x: x[..., ::-1].astype(complex)[..., ::-1],
         lambda x: np.repeat(x.astype(complex), 2, axis=-1)[..., ::2],
-        *(lambda x, t=t: x.astype(t) for t in ["u1", ">i4", "f2", "f4", ">f8", "c8", ">c16", "g", "G"]),
+        *(
+            lambda x, t=t: x.astype(t)
+            for t in ["u1", ">i4", "f2", "f4", ">f8", "c8", ">c16", "g", "G"]
+        ),
     ],
 )
 def test_any_layout_and_dtype(convert):
@@ -164,7 +169,7 @@ def test_the_default_eta():
 
 
 def test_a_collection_is_a_sequence():
-    X = collection(6, 4, 3, names="a b c d e f".split(), dt=0.5)
+    X = collection(6, 4, 3, names=["a", "b", "c", "d", "e", "f"], dt=0.5)
     D = sgot.pairwise(X)
     assert (len(X), X.dim, X.dt, X[-1].name, X[np.int8(1)].rank) == (6, 4, 0.5, "f", 3)
     for index in slice(None, None, -2), [4, 0, 0], np.arange(6) > 2, []:

@@ -41,7 +41,9 @@ def test_a_callable_recovers_the_koopman_eigenvalues():
 )
 def test_features_predict_and_separate_chaotic_maps(features):
     X = sgot.fit_many(SERIES, window=1, ridge=1e-6, features=features)
-    assert X[5].prediction_error(SERIES[5]) < 0.2 * sgot.fit(SERIES[5], window=1).prediction_error(SERIES[5])
+    assert X[5].prediction_error(SERIES[5]) < 0.2 * sgot.fit(SERIES[5], window=1).prediction_error(
+        SERIES[5]
+    )
     assert_array_equal(sgot.nearest(X)[1][:, 0] // 3, [0, 0, 0, 1, 1, 1])
     assert sgot.distance(sgot.fit(SERIES[4], like=X), X[4]) < 1e-12
     assert not hasattr(features, "n_features_in_")

@@ -42,7 +42,9 @@ def test_unequal_lengths_and_single_channels():
 
 
 def test_frames_give_their_rate_and_align_by_name():
-    frames = {name: pd.DataFrame(x, columns=list("abcdef")) for name, x in zip("wxyz", STACK, strict=True)}
+    frames = {
+        name: pd.DataFrame(x, columns=list("abcdef")) for name, x in zip("wxyz", STACK, strict=True)
+    }
     for name in "wx":
         frames[name].index = pd.date_range("2020-01-01", periods=100, freq="20ms")
     frames["y"] = frames["y"].iloc[:, ::-1].assign(time=np.arange(100) / 50)

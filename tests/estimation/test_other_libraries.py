@@ -49,7 +49,10 @@ def test_pykoop_delays_are_put_oldest_first():
     series = two_modes(fs=10)[:, None]
     delays = [("delays", pykoop.DelayLiftingFn(n_delays_state=3))]
     model = pykoop.KoopmanPipeline(delays, pykoop.Edmd()).fit(series)
-    assert sgot.distance(sgot.Spectrum.from_model(model, dt=0.1), sgot.fit(series, fs=10, window=4)) < 1e-6
+    assert (
+        sgot.distance(sgot.Spectrum.from_model(model, dt=0.1), sgot.fit(series, fs=10, window=4))
+        < 1e-6
+    )
 
 
 @pytest.mark.parametrize(

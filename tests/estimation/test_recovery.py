@@ -22,7 +22,14 @@ def orbit(matrix, start, length=30):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"window": 4, "rank": 4}, {"rank": 8}, {"window": 4, "rank": 8}, {"ridge": 0}, {"stride": 3}],
+    [
+        {},
+        {"window": 4, "rank": 4},
+        {"rank": 8},
+        {"window": 4, "rank": 8},
+        {"ridge": 0},
+        {"stride": 3},
+    ],
 )
 def test_the_two_mode_signal(settings):
     assert_two_modes(sgot.fit(two_modes(angle=0.3), fs=50, **settings))
@@ -31,14 +38,21 @@ def test_the_two_mode_signal(settings):
 @pytest.mark.parametrize("angle", [0.01, 0.5, 1.2, np.pi / 2])
 def test_rotation_follows_its_closed_form(angle):
     a, b = sgot.fit_many([two_modes(angle=0.3), two_modes(angle=0.3 + angle)], fs=50)
-    assert sgot.distance(a, b, eta=0.2) == pytest.approx(0.8 * np.sqrt(1 - np.cos(angle) ** 4), abs=1e-8)
+    assert sgot.distance(a, b, eta=0.2) == pytest.approx(
+        0.8 * np.sqrt(1 - np.cos(angle) ** 4), abs=1e-8
+    )
 
 
 @pytest.mark.parametrize("settings", [{}, {"window": 4, "rank": 4}])
-@pytest.mark.parametrize(("scale", "noise"), [(3, 0), (1e200, 0), (1e-200, 0), (1, 1e-12), (1, 1e-10)])
+@pytest.mark.parametrize(
+    ("scale", "noise"), [(3, 0), (1e200, 0), (1e-200, 0), (1, 1e-12), (1, 1e-10)]
+)
 def test_scale_and_faint_noise_do_not_matter(settings, scale, noise):
     changed = scale * two_modes(angle=0.3, noise=noise, random_state=0)
-    assert sgot.pairwise(sgot.fit_many([two_modes(angle=0.3), changed], fs=50, **settings))[0, 1] < 1e-5
+    assert (
+        sgot.pairwise(sgot.fit_many([two_modes(angle=0.3), changed], fs=50, **settings))[0, 1]
+        < 1e-5
+    )
 
 
 def test_a_faint_mode_in_clean_data_is_kept():
@@ -49,7 +63,7 @@ def test_a_faint_mode_in_clean_data_is_kept():
 @pytest.mark.parametrize("seed", range(5))
 def test_noisy_recordings(seed):
     series = [two_modes(noise=0.05, random_state=seed + k) for k in (0, 100)]
-    X = sgot.fit_many([*series, two_modes(frequencies=(1, 2.1))], fs=50)
+    X = sgot.fit_many([*series, two_modes(frequencies=(1, 2.1), noise=0.05, random_state=9)], fs=50)
     assert_two_modes(X[0], 0.01, 0.3)
     distances = sgot.pairwise(X, eta=0.1)[0]
     assert distances[1] < 0.03
@@ -67,10 +81,12 @@ def test_series_at_different_rates(rates):
 @pytest.mark.parametrize("rate", [20, 75])
 @pytest.mark.parametrize("noise", [0, 0.02])
 def test_like_resamples_in_both_directions(rate, noise):
-    model = sgot.fit(two_modes(), fs=50)
-    other = sgot.fit(two_modes(fs=rate, duration=10, noise=noise, random_state=0), fs=rate, like=model)
+    model = sgot.fit(two_modes(duration=10, noise=noise, random_state=1), fs=50)
+    other = sgot.fit(
+        two_modes(fs=rate, duration=10, noise=noise, random_state=0), fs=rate, like=model
+    )
     assert other.rank == 4
-    assert sgot.distance(model, other, eta=0.1) < 0.01
+    assert sgot.distance(model, other, eta=0.1) < (0.03 if noise else 1e-3)
 
 
 @pytest.mark.parametrize("matrix", [[[0.9, 0.5], [0, 0.5]], [[0.9j, 0.5], [0.1, -0.5]]])
@@ -102,7 +118,9 @@ def test_single_modes(series, multiplier):
     assert_allclose(np.exp(sgot.fit(series).eigenvalues), [multiplier], rtol=1e-6)
 
 
-@pytest.mark.parametrize("series", [T, 3 - 0.1 * T, T.astype("f4"), T**2, np.arange(5000.0), np.c_[T, T**0]])
+@pytest.mark.parametrize(
+    "series", [T, 3 - 0.1 * T, T.astype("f4"), T**2, np.arange(5000.0), np.c_[T, T**0]]
+)
 @pytest.mark.parametrize("window", [None, 3])
 def test_a_trend_has_a_finite_spectrum_near_zero(series, window):
     fitted = sgot.fit(series, window=window)

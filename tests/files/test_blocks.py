@@ -14,10 +14,10 @@ import numpy as np
 import pytest
 import zarr
 from distributed import Client, LocalCluster
-from helpers import collection
 from numpy.testing import assert_allclose
 
 import sgot
+from helpers import collection
 from sgot import _blocks
 from sgot.cli import main
 
@@ -75,7 +75,9 @@ def test_a_killed_command_is_finished_by_the_library(tmp_path):
         wait_for_chunks(path, 5)
         process.kill()
     assert np.isnan(zarr.open_array(path)[:]).any()
-    assert_allclose(sgot.pairwise_to_zarr(many, path=path, block=20)[:], sgot.pairwise(many), atol=1e-14)
+    assert_allclose(
+        sgot.pairwise_to_zarr(many, path=path, block=20)[:], sgot.pairwise(many), atol=1e-14
+    )
 
 
 @pytest.mark.parametrize(
@@ -109,7 +111,10 @@ def test_store_version_1_is_resumed(tmp_path):
 @pytest.fixture
 def client():
     settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, processes=True, **settings) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, processes=True, **settings) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 
@@ -117,7 +122,9 @@ def test_operators_reach_each_worker_once(tmp_path, client):
     stored = sgot.pairwise_to_zarr(X, Y, path=tmp_path / "d.zarr", block=8, client=client)
     assert_allclose(stored[:], sgot.pairwise(X, Y), atol=1e-14)
     logs = client.run(lambda dask_worker: list(dask_worker.transfer_incoming_log))
-    received = Counter((worker, key) for worker, log in logs.items() for e in log for key in e["keys"])
+    received = Counter(
+        (worker, key) for worker, log in logs.items() for e in log for key in e["keys"]
+    )
     assert set(received.values()) == {1}
 
 
@@ -142,5 +149,16 @@ def test_the_command_takes_a_scheduler(tmp_path, client, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(_blocks, "_run_here", None)
     X.save("x.npz")
-    main(["pairwise", "x.npz", "-o", "d.zarr", "--block", "32", "--scheduler", client.scheduler.address])
+    main(
+        [
+            "pairwise",
+            "x.npz",
+            "-o",
+            "d.zarr",
+            "--block",
+            "32",
+            "--scheduler",
+            client.scheduler.address,
+        ]
+    )
     assert_allclose(zarr.open_array("d.zarr")[:], sgot.pairwise(X), atol=1e-14)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import zarr
-from helpers import run_python
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import squareform
 
 import sgot
+from helpers import run_python
 from sgot.cli import main
 from sgot.datasets import two_modes
 
@@ -26,14 +26,14 @@ def spectra(tmp_path, monkeypatch):
     for name, rate, angle in zip(NAMES, (50, 100, 50), (0, 1, 0.1), strict=True):
         frame = pd.DataFrame(two_modes(fs=rate, angle=angle), columns=["x", "y"])
         frame.assign(t=frame.index / rate).to_csv(f"recordings/{name}.CSV", index=False)
-    main("fit recordings -o x.npz --window 20".split())
+    main(["fit", "recordings", "-o", "x.npz", "--window", "20"])
     return sgot.load("x.npz")
 
 
 def test_fit(spectra):
     assert (spectra.names, spectra.dt, spectra.dim) == (tuple(NAMES), 0.02, 40)
     assert_allclose(np.sort(spectra[1].frequencies), [-2, -1, 1, 2], rtol=1e-6)
-    main("fit recordings/slow.CSV --like x.npz -o new.npz".split())
+    main(["fit", "recordings/slow.CSV", "--like", "x.npz", "-o", "new.npz"])
     assert sgot.distance(sgot.load("new.npz")[0], spectra[2]) == 0
 
 
@@ -42,7 +42,12 @@ def test_pairwise(spectra):
     for ending in "d.npy", "d.csv", "d.zarr", "c.npy --condensed", "x.npy x.npz --dtype float32":
         main(f"pairwise x.npz --eta 0.2 --grassmann geodesic -o {ending}".split())
     table = pd.read_csv("d.csv", index_col=0, float_precision="round_trip")
-    for found in np.load("d.npy"), table, zarr.open_array("d.zarr")[:], squareform(np.load("c.npy")):
+    for found in (
+        np.load("d.npy"),
+        table,
+        zarr.open_array("d.zarr")[:],
+        squareform(np.load("c.npy")),
+    ):
         assert_array_equal(found, expected)
     assert_array_equal(np.load("x.npy"), expected.astype("f4"))
     assert list(table.index) == list(table.columns) == ["'=1+1", *NAMES[1:]]
@@ -50,11 +55,13 @@ def test_pairwise(spectra):
 
 def test_nearest(spectra, capsys):
     capsys.readouterr()
-    main("nearest x.npz x.npz -k 2".split())
+    main(["nearest", "x.npz", "x.npz", "-k", "2"])
     rows = list(csv.DictReader(io.StringIO(capsys.readouterr().out)))
     assert [row["neighbour"] for row in rows[:2]] == ["'=1+1", "slow"]
-    assert [float(row["distance"]) for row in rows] == sgot.nearest(spectra, spectra, k=2)[0].ravel().tolist()
-    main("nearest x.npz -o n.csv".split())
+    assert [float(row["distance"]) for row in rows] == sgot.nearest(spectra, spectra, k=2)[
+        0
+    ].ravel().tolist()
+    main(["nearest", "x.npz", "-o", "n.csv"])
     assert pd.read_csv("n.csv")["index"].tolist() == [2, 2, 0]
 
 
@@ -100,6 +107,8 @@ def test_errors_are_one_line_and_lose_nothing(command, message, capsys):
 
 
 def test_help_imports_nothing_heavy():
-    loaded = run_python("import sys; from sgot.cli import main; main(['--help']); print(*sys.modules)")
+    loaded = run_python(
+        "import sys; from sgot.cli import main; main(['--help']); print(*sys.modules)"
+    )
     assert "pairwise" in loaded
     assert not {"scipy", "ot", "pandas", "zarr", "tqdm"} & set(loaded.split())

@@ -11,7 +11,12 @@ from sgot.cli import main
 VALUES = np.random.default_rng(0).standard_normal((2, 40, 2)).cumsum(axis=1).round(5)
 CLEAN = pd.DataFrame({"time": np.arange(40) / 4, "x": VALUES[0, :, 0], "y": VALUES[0, :, 1]})
 TEXT = CLEAN.to_csv(index=False)
-LONG = pd.concat([CLEAN.assign(id=name, x=x[:, 0], y=x[:, 1]) for name, x in zip(["007", "NA"], VALUES, strict=True)])
+LONG = pd.concat(
+    [
+        CLEAN.assign(id=name, x=x[:, 0], y=x[:, 1])
+        for name, x in zip(["007", "NA"], VALUES, strict=True)
+    ]
+)
 
 
 @pytest.fixture
@@ -56,7 +61,9 @@ def assert_fitted(found, series, fs):
         CLEAN.to_csv(index=False, decimal=",", quoting=1),
         CLEAN[::-1].to_csv(index=False),
         CLEAN[["x", "time", "y"]].assign(activity="walk", label=3).to_csv(index=False),
-        CLEAN.assign(time=250 * np.arange(40)).rename(columns={"time": "Time [ms]"}).to_csv(index=False),
+        CLEAN.assign(time=250 * np.arange(40))
+        .rename(columns={"time": "Time [ms]"})
+        .to_csv(index=False),
         CLEAN.assign(time=CLEAN.time + 1.7e9).rename(columns={"y": "T"}).to_csv(index=False),
     ],
 )
@@ -92,7 +99,9 @@ def test_separate_date_and_time_columns(fit):
 
 
 def test_rounded_times_give_the_round_rate(fit):
-    assert_fitted(fit(CLEAN.assign(time=(np.arange(40) / 30).round(3)).to_csv(index=False)), VALUES[:1], 30)
+    assert_fitted(
+        fit(CLEAN.assign(time=(np.arange(40) / 30).round(3)).to_csv(index=False)), VALUES[:1], 30
+    )
 
 
 def test_tables_without_times(fit):
@@ -111,7 +120,16 @@ def test_many_series_with_an_id_column(fit, table):
 
 def test_columns_can_be_named(fit):
     text = LONG.rename(columns={"id": "bird", "time": "Zeit"}).to_csv(index=False).encode("utf-16")
-    named = "--id-column", "bird", "--time-column", "zeit", "--channels", "y", "--encoding", "utf-16"
+    named = (
+        "--id-column",
+        "bird",
+        "--time-column",
+        "zeit",
+        "--channels",
+        "y",
+        "--encoding",
+        "utf-16",
+    )
     assert_fitted(fit(text, *named), VALUES[:, :, 1], 4)
 
 
@@ -120,7 +138,11 @@ def test_arrays(fit):
         return lambda path: np.savez(path, **arrays)
 
     assert_fitted(fit(lambda path: np.save(path, VALUES), name="a.npy"), VALUES, 1)
-    assert_fitted(fit(lambda path: np.save(path, VALUES[0].T), "--time-axis", "1", name="a.npy"), VALUES[:1], 1)
+    assert_fitted(
+        fit(lambda path: np.save(path, VALUES[0].T), "--time-axis", "1", name="a.npy"),
+        VALUES[:1],
+        1,
+    )
     assert fit(npz(a=VALUES[0], b=VALUES[1]), name="a.npz").names == ("a", "b")
     assert_fitted(fit(npz(X=VALUES, y=[0, 1], fs=8), "--key", "X", name="a.npz"), VALUES, 8)
     assert_fitted(fit(npz(x=VALUES[0], t=CLEAN.time), name="a.npz"), VALUES[:1], 4)
@@ -128,7 +150,9 @@ def test_arrays(fit):
 
 
 def test_uea_files(fit):
-    header = "@problemName Made\n@timeStamps false\n@missing false\n@univariate false\n@dimensions 2\n"
+    header = (
+        "@problemName Made\n@timeStamps false\n@missing false\n@univariate false\n@dimensions 2\n"
+    )
     header += "@equalLength false\n@classLabel true a\n@data\n"
     series = [VALUES[0], VALUES[1, :30]]
     rows = [":".join(",".join(map(str, channel)) for channel in x.T) + ":a\n" for x in series]
@@ -155,7 +179,10 @@ def with_cell(row, column, text):
         (TEXT.replace("y\n", "x\n"), "several columns named 'x'"),
         (LONG.drop(columns="id").to_csv(index=False), "id column"),
         (LONG.rename(columns={"id": "bird"}).to_csv(index=False), "--id-column"),
-        ("date,x\n" + "".join(f"01/{k:02}/2024,{k % 5}.5\n" for k in range(1, 13)), "year-month-day"),
+        (
+            "date,x\n" + "".join(f"01/{k:02}/2024,{k % 5}.5\n" for k in range(1, 13)),
+            "year-month-day",
+        ),
         ("1,5\n2,7\n0,3\n" * 9, "decimal comma"),
         ("x\ty\n" + "1,234\t2,345\n7,111\t3,222\n" * 9, "thousands"),
         (TEXT.encode("utf-16"), "--encoding"),

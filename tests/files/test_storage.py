@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import KINDS, build, collection, raw
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sgot
+from helpers import KINDS, build, collection, raw
 from sgot.datasets import two_modes
 
 DATA = Path(__file__).parents[1] / "data"
@@ -50,7 +50,9 @@ def test_format_version_1():
     assert_allclose(arrays[1].to_generator(), np.diag([-1, -1, -2]), atol=1e-15)
     assert_allclose(np.exp(arrays[2].eigenvalues * arrays[2].dt), [-0.5])
     fitted = sgot.load(DATA / "format-1-fitted.npz")
-    assert fitted.recipe.describe() == "channels=2, window=4, stride=2, fs=50, features=gaussian(16)"
+    assert (
+        fitted.recipe.describe() == "channels=2, window=4, stride=2, fs=50, features=gaussian(16)"
+    )
     assert sgot.distance(sgot.fit(two_modes(angle=0.5), like=fitted), fitted[0]) < 1e-4
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers import KINDS, METRICS, build, collection, raw, spectrum
 from numpy.testing import assert_allclose
 
 import sgot
+from helpers import KINDS, METRICS, build, collection, raw, spectrum
 from sgot import _barycenter
 from sgot.datasets import two_modes
 
@@ -16,7 +16,9 @@ def objective(centre, X, weights=None, p=2, q=2, **options):
 
 def family(core, count=12, spread=0.15):
     """One matrix in slightly different bases."""
-    bases = np.eye(len(core)) + spread * np.random.default_rng(0).standard_normal((count, *np.shape(core)))
+    bases = np.eye(len(core)) + spread * np.random.default_rng(0).standard_normal(
+        (count, *np.shape(core))
+    )
     return sgot.Spectra.from_matrices(bases @ core @ np.linalg.inv(bases), dt=1)
 
 
@@ -27,10 +29,14 @@ def test_eigenvalues_are_weighted_means():
 
 def test_the_midpoint_of_two_directions():
     a, b = (spectrum([0], [[np.cos(x)], [np.sin(x)]]) for x in (0, 0.6))
-    assert_allclose(np.abs(sgot.interpolate(a, b, 0.5).right[:, 0]), [np.cos(0.3), np.sin(0.3)], atol=1e-5)
+    assert_allclose(
+        np.abs(sgot.interpolate(a, b, 0.5).right[:, 0]), [np.cos(0.3), np.sin(0.3)], atol=1e-5
+    )
 
 
-@pytest.mark.parametrize("options", [*({"grassmann": name} for name in METRICS), {"q": 1}, {"p": 1, "q": 1}])
+@pytest.mark.parametrize(
+    "options", [*({"grassmann": name} for name in METRICS), {"q": 1}, {"p": 1, "q": 1}]
+)
 @pytest.mark.parametrize(
     "core",
     [
@@ -73,7 +79,11 @@ def test_frequency_and_decay_move_linearly(t, start, end):
 
 def test_the_ends_are_returned():
     a, b = collection(2, 6, 4)
-    assert sgot.distance(sgot.interpolate(a, b, 0), a) == sgot.distance(sgot.interpolate(a, b, 1), b) == 0
+    assert (
+        sgot.distance(sgot.interpolate(a, b, 0), a)
+        == sgot.distance(sgot.interpolate(a, b, 1), b)
+        == 0
+    )
     assert sgot.distance(sgot.barycenter([a, a, b], [1, 1, 0]), a) == 0
 
 

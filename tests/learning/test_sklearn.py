@@ -45,7 +45,9 @@ def test_clone_pickle_and_random_state(estimator, method):
         getattr(estimator, method)(RAGGED)
     first, second = (clone(estimator).fit(RAGGED[::2], DATA.labels[::2]) for _ in "ab")
     expected = getattr(first, method)(RAGGED[1::8])
-    assert_allclose(getattr(pickle.loads(pickle.dumps(second)), method)(RAGGED[1::8]), expected, atol=1e-9)
+    assert_allclose(
+        getattr(pickle.loads(pickle.dumps(second)), method)(RAGGED[1::8]), expected, atol=1e-9
+    )
 
 
 def test_grid_search_over_a_pipeline_on_ragged_series():
@@ -67,7 +69,10 @@ def test_the_classifier_takes_spectra():
 def test_the_classifier_on_a_large_training_set(monkeypatch):
     monkeypatch.setattr(_classifier, "_LARGEST_SEARCH", 16)
     monkeypatch.setattr(_classifier, "_PREDICTED_AT_ONCE", 7)
-    assert SGOTClassifier().fit(RAGGED[::2], DATA.labels[::2]).score(RAGGED[1::2], DATA.labels[1::2]) == 1
+    assert (
+        SGOTClassifier().fit(RAGGED[::2], DATA.labels[::2]).score(RAGGED[1::2], DATA.labels[1::2])
+        == 1
+    )
 
 
 def test_the_classifier_takes_flat_and_short_series():
@@ -96,10 +101,14 @@ def test_the_graph_suits_scikit_learn():
     dense.fit(sgot.pairwise(train), DATA.labels[::2])
     assert_array_equal(sparse.kneighbors(), dense.kneighbors())
     assert_array_equal(
-        sparse.kneighbors(sgot.neighbor_graph(test, train, k=3)), dense.kneighbors(sgot.pairwise(test, train))
+        sparse.kneighbors(sgot.neighbor_graph(test, train, k=3)),
+        dense.kneighbors(sgot.pairwise(test, train)),
     )
     graph = sgot.neighbor_graph(SPECTRA, k=30)
-    for model in TSNE(perplexity=5, metric="precomputed", init="random"), Isomap(n_neighbors=30, metric="precomputed"):
+    for model in (
+        TSNE(perplexity=5, metric="precomputed", init="random"),
+        Isomap(n_neighbors=30, metric="precomputed"),
+    ):
         assert np.isfinite(model.fit_transform(graph)).all()
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import ot.sgot
 import pytest
 import torch
-from helpers import METRICS, collection
 from numpy.testing import assert_allclose
 
 import sgot
+from helpers import METRICS, collection
 from sgot.datasets import random_operators
 from sgot.torch import distance
 
@@ -21,7 +21,9 @@ def tensors(n, dim, rank, seed, real=False):
 @pytest.mark.parametrize(("p", "q", "real"), [(1, 1, False), (2, 2, True), (3, 1.5, False)])
 def test_gradcheck(grassmann, p, q, real):
     def loss(*parts):
-        return distance(parts[:3], parts[3:], eta=0.3, p=p, q=q, grassmann=grassmann, eigen_scaling=(2, 0.5))
+        return distance(
+            parts[:3], parts[3:], eta=0.3, p=p, q=q, grassmann=grassmann, eigen_scaling=(2, 0.5)
+        )
 
     assert torch.autograd.gradcheck(loss, (*tensors(0, 4, 3, 0, real), *tensors(0, 4, 2, 1)))
 
@@ -42,7 +44,9 @@ def test_gradcheck_with_repeated_eigenvalues(grassmann):
     (x, *a), (y, *b) = tensors(0, 5, 3, 0), tensors(0, 5, 4, 1)
 
     def loss(x, y, *sides):
-        return distance((x[[0, 0, 1]], *sides[:2]), (y[[0, 0, 0, 1]], *sides[2:]), grassmann=grassmann)
+        return distance(
+            (x[[0, 0, 1]], *sides[:2]), (y[[0, 0, 0, 1]], *sides[2:]), grassmann=grassmann
+        )
 
     assert torch.autograd.gradcheck(loss, (x, y, *a, *b))
 
@@ -61,7 +65,9 @@ def test_gradients_are_finite_at_zero_and_at_right_angles(grassmann):
 def test_gradients_equal_pots():
     both = *tensors(0, 6, 3, 0), *tensors(0, 6, 3, 1)
     theirs = torch.autograd.grad(ot.sgot.sgot_metric(*both) ** 4, both)
-    for found, expected in zip(torch.autograd.grad(distance(both[:3], both[3:]), both), theirs, strict=True):
+    for found, expected in zip(
+        torch.autograd.grad(distance(both[:3], both[3:]), both), theirs, strict=True
+    ):
         assert_allclose(found, expected.resolve_conj(), atol=1e-12)
 
 
@@ -92,6 +98,8 @@ def test_compat_takes_tensors_as_pot_does():
     both = *tensors(0, 6, 3, 0), *tensors(0, 6, 3, 1)
     plain = [part.detach() for part in both]
     for name in "sgot_metric", "sgot_cost_matrix":
-        torch.testing.assert_close(getattr(sgot.compat, name)(*plain), getattr(ot.sgot, name)(*plain))
+        torch.testing.assert_close(
+            getattr(sgot.compat, name)(*plain), getattr(ot.sgot, name)(*plain)
+        )
     with pytest.raises(TypeError, match=r"sgot\.torch"):
         sgot.compat.sgot_metric(*both)

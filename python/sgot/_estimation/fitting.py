@@ -147,7 +147,9 @@ def fit_recordings(
     like = _template(options)
     rates = _choose_rates(recordings, options.get("fs"), like)
     rate = float(rates.min()) if like is None else like.fs
-    resolutions = np.maximum(8 * recordings.roundings, _FINEST_RESOLUTION)
+    # A computed oscillation carries the rounding of its phase, which grows with its length.
+    longest = np.maximum.reduceat(recordings.lengths(), recordings.bounds[:-1])
+    resolutions = np.maximum(8 * recordings.roundings, longest * 2.0**-52).clip(_FINEST_RESOLUTION)
     resampled = _resample(recordings, rates, rate)
     resolutions[resampled] = resolutions[resampled].clip(resampling.RESOLUTION)
     if like is None:
@@ -223,7 +225,7 @@ def _choose_recipe(recordings: Recordings, rate: float, options: FitOptions) -> 
             recordings.lengths(), recordings.channels, settings["stride"]
         )
     if options.get("features") is not None:
-        settings = {"ridge": _FEATURE_RIDGE} | settings  # type: ignore[assignment]
+        settings = {"ridge": _FEATURE_RIDGE} | settings
     fields: dict[str, Any] = {"fs": rate, "channel_names": recordings.channel_names, **settings}
     return Recipe(recordings.channels, **fields)
 
@@ -259,7 +261,9 @@ def _require_length(recordings: Recordings, recipe: Recipe, resampled: Array) ->
 def _with_features(recordings: Recordings, recipe: Recipe, features: Any) -> Recipe:
     for trial in range(len(recordings.trials)):
         recordings.require_finite(trial)
-    for series, (begin, end) in enumerate(zip(recordings.bounds, recordings.bounds[1:], strict=False)):
+    for series, (begin, end) in enumerate(
+        zip(recordings.bounds, recordings.bounds[1:], strict=False)
+    ):
         if not any(trial.any() for trial in recordings.trials[begin:end]):
             raise ValueError(f"{recordings.label(series)} is all zeros")
     if features is None:
@@ -285,7 +289,12 @@ def _chunks(recordings: Recordings, recipe: Recipe, threads: int) -> Iterator[sl
 
 
 def _fit_chunk(
-    recordings: Recordings, chunk: slice, recipe: Recipe, quality: Array, threads: int, bar: Progress
+    recordings: Recordings,
+    chunk: slice,
+    recipe: Recipe,
+    quality: Array,
+    threads: int,
+    bar: Progress,
 ) -> Any:
     bounds = recordings.bounds[chunk.start : chunk.stop + 1]
     trials: Sequence[Array] | Array = recordings.trials[bounds[0] : bounds[-1]]

@@ -31,7 +31,10 @@ def sample_states(trials: Sequence[Array] | Array, recipe: Recipe) -> Array:
     chosen = np.sort(random.choice(ends[-1], min(ends[-1], _SAMPLE_STATES), replace=False))
     owners = np.searchsorted(ends, chosen, side="right")
     firsts = chosen - (ends - counts)[owners]
-    taps = [trials[k][at : at + recipe.span : recipe.stride] for k, at in zip(owners, firsts, strict=True)]
+    taps = [
+        trials[k][at : at + recipe.span : recipe.stride]
+        for k, at in zip(owners, firsts, strict=True)
+    ]
     return _flatten(np.array(taps))
 
 

@@ -33,7 +33,7 @@ class _Predictor:
 
         self.exponents = spectrum.eigenvalues * spectrum.dt
         self.samples = [trial[recipe.span - 1 :] for trial in recordings.trials]
-        duals = spectrum.left.conj()
+        duals = spectrum._projector().T
         self.coordinates = [_project(trial, recipe, duals) for trial in recordings.trials]
         if recipe.features is None:
             self.readout = spectrum.right[-recipe.channels :].T

@@ -112,7 +112,12 @@ def _is_channel(label: str, name: Any, groups: dict[Any, Any], is_timed: bool, r
         for column in columns:
             order_and_rate(label, column)  # refuses gaps
         return False
-    if not is_timed and typical > 0 and (steps > 0).all() and np.median(abs(steps / typical - 1)) < 0.05:
+    if (
+        not is_timed
+        and typical > 0
+        and (steps > 0).all()
+        and np.median(abs(steps / typical - 1)) < 0.05
+    ):
         raise ValueError(
             f"{label}: column {name!r} rises in even steps, like a time; pass --time-column "
             f"{name}, or --time-column {NO_COLUMN} if it is a channel"

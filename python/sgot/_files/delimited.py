@@ -57,7 +57,13 @@ def read_table(path: Path, encoding: str, id_column: str | None) -> Any:
     ids = [name for name in names if names_id(name, id_column)]
     try:
         frame = pd.read_csv(
-            io.StringIO(re.sub(r"(?m)^[ \t]+$", "", "".join(itertools.islice(io.StringIO(text), data[0].line - 1, None)))),
+            io.StringIO(
+                re.sub(
+                    r"(?m)^[ \t]+$",
+                    "",
+                    "".join(itertools.islice(io.StringIO(text), data[0].line - 1, None)),
+                )
+            ),
             sep=r"\s+" if separator == " " else separator,
             names=names,
             header=None,
@@ -100,7 +106,10 @@ def _split(path: Path, lines: list[tuple[int, str]]) -> tuple[str, list[_Row]]:
     later = slice(len(lines) // 2, None)
     for separator in _SEPARATORS:
         rows = cut(separator)
-        fits = [separator in line and any(row.numbers()) for row, (_, line) in zip(rows[later], lines[later], strict=True)]
+        fits = [
+            separator in line and any(row.numbers())
+            for row, (_, line) in zip(rows[later], lines[later], strict=True)
+        ]
         if 2 * sum(fits) > len(fits):
             return separator, rows
     return ";", cut(";")
@@ -120,7 +129,11 @@ def _first_data_row(path: Path, rows: list[_Row]) -> int:
         # A damaged first row must count as data, to be reported, and not be skipped as a title.
         found = row.numbers()
         matches = sum(a and b for a, b in zip(found, body, strict=False))
-        return matches > 0 and not is_header(row) and (2 * matches > sum(body) or found[0] == body[0] is True)
+        return (
+            matches > 0
+            and not is_header(row)
+            and (2 * matches > sum(body) or found[0] == body[0] is True)
+        )
 
     start = next(k for k, row in enumerate(rows) if is_data(row) or tuple(row.numbers()) == body)
     # A full row of text further down is the header, and what looked like data was a preamble.
@@ -139,7 +152,11 @@ def _first_data_row(path: Path, rows: list[_Row]) -> int:
 def _header(above: list[_Row], data: list[_Row]) -> list[str]:
     """The names from the rows above the data, which may also hold titles and units."""
     width = Counter(len(row.cells) for row in data).most_common(1)[0][0]
-    full = [row.cells for row in above if len(row.cells) >= width and sum(map(bool, row.cells)) >= width - 1]
+    full = [
+        row.cells
+        for row in above
+        if len(row.cells) >= width and sum(map(bool, row.cells)) >= width - 1
+    ]
     if not full:
         if above and any(map(names_time, above[-1].cells)) and len(above[-1].cells) > 1:
             return above[-1].cells
@@ -148,7 +165,9 @@ def _header(above: list[_Row], data: list[_Row]) -> list[str]:
     if len(full) > 1 and not any(map(names_time, names)):
         for k, name in enumerate(full[-2]):
             if names_time(name) and k < len(names) and is_time_unit(names[k]):
-                return [f"{name} {names[k]}" if at == k else each for at, each in enumerate(full[-2])]
+                return [
+                    f"{name} {names[k]}" if at == k else each for at, each in enumerate(full[-2])
+                ]
     return [names[0].lstrip("#% "), *names[1:]]
 
 

@@ -63,7 +63,9 @@ def channel_values(label: str, frame: Any) -> Array:
 def split_frame(label: str, data: Any) -> Table:
     frame = data.to_frame(0) if data.ndim == 1 else data
     if not frame.columns.is_unique:
-        raise ValueError(f"{label} has several columns named {frame.columns[frame.columns.duplicated()][0]!r}")
+        raise ValueError(
+            f"{label} has several columns named {frame.columns[frame.columns.duplicated()][0]!r}"
+        )
     order: Any = slice(None)
     rate = frame.attrs.get(SETTLED_RATE)
     if SETTLED_RATE not in frame.attrs:

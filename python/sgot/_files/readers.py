@@ -108,8 +108,15 @@ def _read_npz(path: Path, reading: Reading) -> Series:
     found: Series = {}
     if is_stacked:
         values, lengths = arrays["values"], arrays["lengths"]
-        if lengths.ndim != 1 or lengths.dtype.kind not in "iu" or lengths.min() < 1 or lengths.sum() != len(values):
-            raise ValueError(f"{path}: lengths must be positive integers that add up to {len(values)}")
+        if (
+            lengths.ndim != 1
+            or lengths.dtype.kind not in "iu"
+            or lengths.min() < 1
+            or lengths.sum() != len(values)
+        ):
+            raise ValueError(
+                f"{path}: lengths must be positive integers that add up to {len(values)}"
+            )
         found = {str(k): part for k, part in enumerate(np.split(values, np.cumsum(lengths)[:-1]))}
     elif len({array.ndim for array in arrays.values()}) != 1:
         shapes = {key: array.shape for key, array in arrays.items()}

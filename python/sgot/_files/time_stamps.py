@@ -18,10 +18,21 @@ _SECONDS_PER_UNIT = {
     **dict.fromkeys(["h", "hour", "hours"], 3600.0),
     **dict.fromkeys(["d", "day", "days"], 86400.0),
 }
-_TIME_WORDS = {"t", "time", "times", "timestamp", "timestamps", "stamp", "date", "datetime", "elapsed"}
+_TIME_WORDS = {
+    "t",
+    "time",
+    "times",
+    "timestamp",
+    "timestamps",
+    "stamp",
+    "date",
+    "datetime",
+    "elapsed",
+}
 _UNITS_THAT_NAME_TIME = {"sec", "secs", "seconds", "milliseconds", "millis"}
 _QUALIFIERS = {"utc", "local", "unix", "epoch", "in"}
-_CLOCK = r"\d+:\d\d:\d\d([.,]\d+)?"
+_CLOCK = r"\d+:\d\d(:\d\d)?(\.\d+)?"
+_PACKED_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?"
 # Steps may wander by this share of the typical step, which allows for rounding and for months.
 _JITTER = 0.45
 
@@ -64,8 +75,8 @@ def order_and_rate(label: str, column: Any) -> tuple[Array, float]:
         raise failures[0]
     if not all(np.array_equal(o, readings[0][0]) and r == readings[0][1] for o, r in readings):
         raise ValueError(
-            f"{where} has dates such as {column.iloc[0]!r} that are evenly spaced both with the day "
-            "first and with the month first; write them as year-month-day"
+            f"{where} has dates such as {column.iloc[0]!r} that are evenly spaced both with the "
+            "day first and with the month first; write them as year-month-day"
         )
     return readings[0]
 
@@ -81,13 +92,21 @@ def _readings(where: str, column: Any) -> list[Array]:
         column = column.dt.to_timestamp()
     if column.dtype.kind in "mM":
         return [((column - column.iloc[0]) / pd.Timedelta(1, "s")).to_numpy(float)]
-    if column.dtype.kind in "iuf":
+    if column.dtype.kind in "iuf" and not _has_packed_dates(column):
         units = [_SECONDS_PER_UNIT[w] for w in words_of(column.name) if w in _SECONDS_PER_UNIT]
         values = column.to_numpy(float if column.dtype.kind == "f" else np.int64)
         return [(values - values[0]) * (units[0] if units else 1.0)]
 
+    if column.dtype.kind in "iuf":
+        column = column.astype(np.int64)
+    elif (is_number := pd.to_numeric(column, errors="coerce").notna()).mean() > 0.5:
+        if not is_number.all():
+            raise _no_time(where, column, is_number.argmin())
+        return _readings(where, pd.to_numeric(column))
     text = column.astype(str).str.strip().str.replace(r"(?<=:\d\d),(?=\d)", ".", regex=True)
     if text.str.fullmatch(_CLOCK).all():
+        if text.str.count(":").eq(1).all():  # minutes and seconds if it has fractions
+            text = "0:" + text if text.str.contains(".", regex=False).any() else text + ":00"
         clock = _readings(where, pd.to_timedelta(text))[0]
         return [clock, np.unwrap(clock, period=86400)]  # the second runs past midnight
     with warnings.catch_warnings():
@@ -100,23 +119,40 @@ def _readings(where: str, column: Any) -> list[Array]:
             parsed = [pd.to_datetime(text, utc=True, errors="coerce", **way) for way in attempts]
             if whole := [dates for dates in parsed if dates.notna().all()]:
                 return [_readings(where, dates)[0] for dates in whole]
-    bad = parsed[0].isna().argmax()
-    raise ValueError(f"{where} has {column.iloc[bad]!r} at {row_name(column, bad)}, which is no time")
+    raise _no_time(where, column, parsed[0].isna().argmax())
+
+
+def _no_time(where: str, column: Any, row: int) -> ValueError:
+    return ValueError(
+        f"{where} has {column.iloc[row]!r} at {row_name(column, row)}, which is no time"
+    )
+
+
+def _has_packed_dates(column: Any) -> bool:
+    """Whether numbers such as 20240131 are dates."""
+    is_whole = "date" in words_of(column.name) and (column % 1 == 0).all()
+    return is_whole and column.astype(np.int64).astype(str).str.fullmatch(_PACKED_DATE).all()
 
 
 def _regular(where: str, column: Any, times: Array) -> tuple[Array, float]:
     if not np.isfinite(times).all():
-        raise ValueError(f"{where} is infinite at {row_name(column, np.isfinite(times).argmin())}")
+        raise ValueError(
+            f"{where} is infinite at {row_name(column, int(np.isfinite(times).argmin()))}"
+        )
     order = np.argsort(times, kind="stable")
     times = times[order]
     steps = np.diff(times)
 
-    def refuse(problem: str, position: int, advice: str) -> ValueError:
+    def refuse(problem: str, position: Any, advice: str) -> ValueError:
         row = order[position]
-        return ValueError(f"{where} {problem} at {row_name(column, row)} ({column.iloc[row]}); {advice}")
+        return ValueError(
+            f"{where} {problem} at {row_name(column, row)} ({column.iloc[row]}); {advice}"
+        )
 
     if steps.min() == 0:
-        advice = "times must be distinct, and a table of several series needs an id column"
+        advice = (
+            "times must be distinct, and a table of several series needs an id column (--id-column)"
+        )
         raise refuse("repeats a time", steps.argmin() + 1, advice)
     typical = np.quantile(steps, 0.5, method="lower")
     for position in np.flatnonzero(np.abs(steps / typical - 1) > _JITTER)[:1]:

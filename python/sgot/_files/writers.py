@@ -42,7 +42,9 @@ def write_neighbours(
 ) -> None:
     writer, names = csv.writer(file), labels_of(database)
     writer.writerow(["query", "rank", "neighbour", "index", "distance"])
-    for query, found, lengths in zip(labels_of(queries), indices.tolist(), distances.tolist(), strict=True):
+    for query, found, lengths in zip(
+        labels_of(queries), indices.tolist(), distances.tolist(), strict=True
+    ):
         for rank, (index, distance) in enumerate(zip(found, lengths, strict=True), 1):
             writer.writerow([query, rank, names[index], index, distance])
 
@@ -53,7 +55,9 @@ def array_file(path: Path, shape: tuple[int, ...], dtype: Any) -> Iterator[Array
     size = math.prod(shape) * np.dtype(dtype).itemsize
     with replacing(path) as draft:
         if size > (free := shutil.disk_usage(draft.parent).free):
-            raise OSError(f"{path} needs {size / 1e9:,.1f} GB, but its disk has {free / 1e9:,.1f} GB")
+            raise OSError(
+                f"{path} needs {size / 1e9:,.1f} GB, but its disk has {free / 1e9:,.1f} GB"
+            )
         array = np.lib.format.open_memmap(draft, "w+", dtype, shape)
         if hasattr(os, "posix_fallocate"):
             # A full disk would otherwise show only as a crash on writing to the map.

@@ -9,8 +9,19 @@ import click
 from sgot.cli.commands import sgot
 
 # The extra that brings each optional library.
-_EXTRAS = {"pandas": "files", "pyarrow": "files", "aeon": "uea", "zarr": "zarr", "distributed": "dask"}
-_FLAGS = {"time_axis=": "--time-axis ", "pass fs": "pass --fs", "pass eta": "pass --eta", "like=": "--like"}
+_EXTRAS = {
+    "pandas": "files",
+    "pyarrow": "files",
+    "aeon": "uea",
+    "zarr": "zarr",
+    "distributed": "dask",
+}
+_FLAGS = {
+    "time_axis=": "--time-axis ",
+    "pass fs": "pass --fs",
+    "pass eta": "pass --eta",
+    "like=": "--like",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -26,7 +37,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except ModuleNotFoundError as error:
         extra = _EXTRAS.get(str(error.name).partition(".")[0], "all")
         _fail(f"this needs {error.name}, which comes with sgot's [{extra}] extra", 1)
-    except (ValueError, TypeError, OSError, MemoryError, RuntimeError, ImportError, LookupError) as error:
+    except (
+        ValueError,
+        TypeError,
+        OSError,
+        MemoryError,
+        RuntimeError,
+        ImportError,
+        LookupError,
+    ) as error:
         _fail(re.sub("|".join(_FLAGS), lambda found: _FLAGS[found[0]], str(error)), 1)
 
 

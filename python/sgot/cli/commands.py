@@ -21,7 +21,9 @@ _NAMES_SHOWN = 5
 
 def _running_options(command: Callable[..., None]) -> Callable[..., None]:
     threads = click.option("--threads", type=_COUNT, help="Default: all usable processors.")
-    progress = click.option("--progress/--no-progress", default=None, help="Default: on long work at a terminal.")
+    progress = click.option(
+        "--progress/--no-progress", default=None, help="Default: on long work at a terminal."
+    )
     return threads(progress(command))
 
 
@@ -31,7 +33,9 @@ def _metric_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--p", type=float, default=1.0, help="Exponent of the transport cost."),
         click.option("--q", type=float, default=1.0, help="Exponent that joins the two terms."),
         click.option("--grassmann", type=click.Choice(list(GRASSMANN_METRICS)), default="chordal"),
-        click.option("--eigen-scaling", type=(float, float), help="Factors for real and imaginary parts."),
+        click.option(
+            "--eigen-scaling", type=(float, float), help="Factors for real and imaginary parts."
+        ),
         click.option("--solver", type=click.Choice(["auto", "pot"]), default="auto"),
     ]
     for option in reversed(options):
@@ -69,8 +73,12 @@ def sgot() -> None:
 @click.option("--id-column", help="Column that names the series, or 'none'.")
 @click.option("--time-column", help="Column of times, or 'none'.")
 @click.option("--channels", help="Columns to use, separated by commas.")
-@click.option("--time-axis", type=int, help="For arrays: -2 (time, channels) or -1 (channels, time).")
-@click.option("--key", "keys", multiple=True, help="Array to use from an .npz file; may be repeated.")
+@click.option(
+    "--time-axis", type=int, help="For arrays: -2 (time, channels) or -1 (channels, time)."
+)
+@click.option(
+    "--key", "keys", multiple=True, help="Array to use from an .npz file; may be repeated."
+)
 @click.option("--encoding", default="utf-8-sig", help="Of CSV and TSV files. Default: UTF-8.")
 @_running_options
 def fit(
@@ -168,7 +176,9 @@ def nearest(queries: Path, database: Path | None, output: Path | None, **options
         _check_output(output, (".csv",), [queries, database])
     x, y = library.load(queries), None if database is None else library.load(database)
     found = library.nearest(x, y, **options)
-    with contextlib.nullcontext(sys.stdout) if output is None else writers.text_file(output) as file:
+    with (
+        contextlib.nullcontext(sys.stdout) if output is None else writers.text_file(output) as file
+    ):
         writers.write_neighbours(file, *found, x, x if y is None else y)
 
 

@@ -18,8 +18,8 @@ def _listed(values: Array) -> str:
 
 def run() -> None:
     data = datasets.oscillators(_PER_FAMILY)
-    count, samples, _ = data.series.shape
-    click.echo(f"{count} noisy oscillators of {len(datasets.FAMILIES)} families, {samples} samples each\n")
+    (count, samples, _), families = data.series.shape, len(datasets.FAMILIES)
+    click.echo(f"{count} noisy oscillators of {families} families, {samples} samples each\n")
 
     sgot.fit(data.series[0])  # loads SciPy, which should not count as fitting time
     started = perf_counter()
@@ -34,7 +34,12 @@ def run() -> None:
         index = int(np.argmax(data.labels == family))
         frequencies, decays = spectra[index].frequencies, spectra[index].decay_rates
         modes = [k for k in np.argsort(frequencies) if frequencies[k] > 0]
-        columns = data.frequencies[index], frequencies[modes], data.decay_rates[index], decays[modes]
+        columns = (
+            data.frequencies[index],
+            frequencies[modes],
+            data.decay_rates[index],
+            decays[modes],
+        )
         click.echo(row(family, *map(_listed, columns)))
 
     same = data.labels[:, None] == data.labels

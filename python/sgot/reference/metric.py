@@ -24,7 +24,11 @@ class Atom(NamedTuple):
 
 
 def measure(
-    eigenvalues: Array, right: Array, left: Array, weights: Array | None = None, dt: float | None = None
+    eigenvalues: Array,
+    right: Array,
+    left: Array,
+    weights: Array | None = None,
+    dt: float | None = None,
 ) -> list[Atom]:
     """One atom for each distinct eigenvalue, and a second for each negative multiplier."""
     masses = np.ones(len(eigenvalues)) if weights is None else np.asarray(weights)

@@ -86,10 +86,18 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
         ratios = np.array(_BALANCES) * (self.spectra_[0].dt or 1)
         etas = (ratios / (1 + ratios)).tolist()
         squares = np.stack(
-            [pairwise(view[searched], eta=etas, threads=self.threads) ** 2 for view in self.spectra_], 1
+            [
+                pairwise(view[searched], eta=etas, threads=self.threads) ** 2
+                for view in self.spectra_
+            ],
+            1,
         )
         choice = _search(squares, targets[searched])
-        self.eta_, self.alpha_, self._factors = etas[choice.eta_index], choice.penalty, choice.factors
+        self.eta_, self.alpha_, self._factors = (
+            etas[choice.eta_index],
+            choice.penalty,
+            choice.factors,
+        )
         names = [view.description for view in self._views] or ["given spectra"]
         self.view_weights_ = list(zip(names, choice.factors.tolist(), strict=True))
 
@@ -126,7 +134,9 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
         check_is_fitted(self)
         spectra = given_spectra(X)
         if (spectra is None) != bool(self._views):
-            raise TypeError(f"X must hold {'series' if self._views else 'spectra'}, as it did in fit")
+            raise TypeError(
+                f"X must hold {'series' if self._views else 'spectra'}, as it did in fit"
+            )
         if spectra is None:
             recordings = read_many("X", as_series(X), self.time_axis, None, self._channel_names)
             series = plain_series(recordings)
@@ -162,7 +172,9 @@ def _search(squares: Array, targets: Array) -> _Choice:
         ]
     )
     choices = []
-    for power, index, sharpness in itertools.product(_FAVOURITISM, range(len(squares)), _SHARPNESSES):
+    for power, index, sharpness in itertools.product(
+        _FAVOURITISM, range(len(squares)), _SHARPNESSES
+    ):
         weights = np.maximum(errors, 1e-12) ** -power
         factors = sharpness * scales[index] * weights / weights.sum()
         kernel = np.exp(-np.tensordot(factors, squares[index], 1))
@@ -170,7 +182,9 @@ def _search(squares: Array, targets: Array) -> _Choice:
     return min(choices, key=lambda choice: choice.error)
 
 
-def _leave_one_out(kernel: Array, targets: Array, penalties: Sequence[float]) -> tuple[float, float]:
+def _leave_one_out(
+    kernel: Array, targets: Array, penalties: Sequence[float]
+) -> tuple[float, float]:
     """The least mean squared leave-one-out error of ridge regression, and its penalty."""
     values, vectors = np.linalg.eigh(kernel)
     projected, squared = vectors.T @ targets, vectors**2

@@ -109,7 +109,9 @@ class SGOTKMeans(ClusterMixin, TransformerMixin, SeriesEstimator):
     def _spectra(self, X: Any, like: Spectra | None) -> Spectra:
         if (spectra := given_spectra(X)) is not None:
             return spectra
-        return fit_many(as_series(X), fs=self.fs, time_axis=self.time_axis, threads=self.threads, like=like)
+        return fit_many(
+            as_series(X), fs=self.fs, time_axis=self.time_axis, threads=self.threads, like=like
+        )
 
     def _distances(self, spectra: Spectra, centres: Spectra | list[Spectrum]) -> Array:
         return pairwise(spectra, centres, threads=self.threads, **self._metric_options())
@@ -121,7 +123,9 @@ class SGOTKMeans(ClusterMixin, TransformerMixin, SeriesEstimator):
         for _ in range(self.n_clusters):
             odds = costs / costs.sum() if 0 < costs.sum() < np.inf else None
             candidates = random.choice(len(spectra), draws, p=odds)
-            offers = np.minimum(costs[:, None], self._distances(spectra, spectra[candidates]) ** self.p)
+            offers = np.minimum(
+                costs[:, None], self._distances(spectra, spectra[candidates]) ** self.p
+            )
             best = offers.sum(axis=0).argmin()
             chosen.append(spectra[candidates[best]])
             costs = offers[:, best]

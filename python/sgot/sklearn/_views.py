@@ -74,7 +74,9 @@ class View:
         return self.spectra
 
     def transform(self, series: list[Array], threads: int | None) -> Spectra:
-        return fit_many(map(self._prepare, series), like=self.spectra, time_axis=-2, threads=threads)
+        return fit_many(
+            map(self._prepare, series), like=self.spectra, time_axis=-2, threads=threads
+        )
 
 
 def plan_views(series: list[Array]) -> list[View]:
