@@ -12,7 +12,8 @@
 namespace sgot {
 namespace {
 
-constexpr double kLargestCondition = 1e6;
+// Forecasts lose the square of this to rounding.
+constexpr double kLargestCondition = 1e5;
 
 // A real matrix's conjugate pairs are exact and adjacent, with the upper half first.
 struct Eigenpairs {

@@ -16,6 +16,12 @@ def assert_two_modes(spectrum, frequency_error=1e-5, decay_error=1e-5):
     assert_allclose(spectrum.decay_rates[order], [0.18, 0.08, 0.08, 0.18], rtol=decay_error)
 
 
+def true_spectrum(frequencies, window):
+    upper = 2j * np.pi * np.array(frequencies) - [0.08, 0.18]
+    values = np.append(upper, upper.conj())
+    return sgot.Spectrum(values, right=np.exp(np.outer(np.arange(window) / 50, values)))
+
+
 def orbit(matrix, start, length=30):
     return np.array([np.linalg.matrix_power(matrix, k) @ start for k in range(length)])
 
@@ -67,7 +73,8 @@ def test_noisy_recordings(seed):
     assert_two_modes(X[0], 0.01, 0.3)
     distances = sgot.pairwise(X, eta=0.1)[0]
     assert distances[1] < 0.03
-    assert distances[2] == pytest.approx(0.17, abs=0.02)
+    exact = [true_spectrum(frequencies, X.dim) for frequencies in [(1, 2), (1, 2.1)]]
+    assert distances[2] == pytest.approx(sgot.distance(*exact, eta=0.1), abs=0.01)
 
 
 @pytest.mark.parametrize("rates", [(50, 75, 100), (50, 51.2, 441), (29.97, 50, 1000)])
@@ -85,8 +92,8 @@ def test_like_resamples_in_both_directions(rate, noise):
     other = sgot.fit(
         two_modes(fs=rate, duration=10, noise=noise, random_state=0), fs=rate, like=model
     )
-    assert other.rank == 4
-    assert sgot.distance(model, other, eta=0.1) < (0.03 if noise else 1e-3)
+    assert_two_modes(other, *((0.01, 0.1) if noise else (1e-5, 1e-3)))
+    assert sgot.distance(model, other, eta=1) < (0.01 if noise else 1e-5)
 
 
 @pytest.mark.parametrize("matrix", [[[0.9, 0.5], [0, 0.5]], [[0.9j, 0.5], [0.1, -0.5]]])

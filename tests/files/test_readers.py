@@ -50,6 +50,7 @@ def assert_fitted(found, series, fs):
         TEXT.replace(",", ", "),
         TEXT.replace(",", "  "),
         TEXT.upper(),
+        TEXT.replace("-", "\N{MINUS SIGN}"),
         "Pendulum, run 3, 2024\n\n" + TEXT,
         "Pendulum,,\nRate,4,\n" + TEXT,
         "sep=;\n" + TEXT.replace(",", ";"),
@@ -90,6 +91,11 @@ def test_spellings_of_dates(fit, spelling, step):
     dates = pd.date_range("2024-01-02 23:50", periods=40, freq=pd.Timedelta(step, "s"))
     table = CLEAN.drop(columns="time").assign(Date=dates.strftime(spelling))
     assert_fitted(fit(table.to_csv(index=False)), VALUES[:1], 1 / step)
+
+
+def test_spreadsheet_serial_dates(fit):
+    table = CLEAN.drop(columns="time").assign(date=45000 + np.arange(40))
+    assert_fitted(fit(table.to_csv(index=False)), VALUES[:1], 1 / 86400)
 
 
 def test_separate_date_and_time_columns(fit):
@@ -174,6 +180,8 @@ def with_cell(row, column, text):
         (with_cell(20, "y", "oops"), "'oops' at line 22"),
         (with_cell(0, "y", "oops"), "'oops' at line 2,"),
         (with_cell(20, "y", "1,5"), "one decimal mark"),
+        (with_cell(20, "y", "oops").replace(",", ";").replace(".", ","), "'oops' at line 22"),
+        ("id,x,y\na,oops,1.5\n" + "a,2.5,0.5\n" * 30, "'oops' at line 2,"),
         (TEXT + "Total,1,2\n", "'Total' at line 42"),
         (TEXT.replace("time", "Zeit"), "--time-column"),
         (TEXT.replace("y\n", "x\n"), "several columns named 'x'"),

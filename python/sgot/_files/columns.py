@@ -96,7 +96,7 @@ def _is_channel(label: str, name: Any, groups: dict[Any, Any], is_timed: bool, r
         return False
     if columns[0].dtype.kind not in "biufc":
         # Text that is the same throughout a series describes it. Other text is reported later.
-        is_text = pd.to_numeric(columns[0], errors="coerce").isna().all()
+        is_text = not columns[0].astype(str).str.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?").any()
         if is_text and any(column.nunique() > 1 for column in columns):
             raise ValueError(
                 f"{label}: column {name!r} holds text such as {columns[0].iloc[0]!r}, not numbers; "

@@ -34,7 +34,7 @@ class _Row(NamedTuple):
 def read_table(path: Path, encoding: str, id_column: str | None) -> Any:
     """A frame indexed by line number. Columns without a header are named by integers."""
     try:
-        text = path.read_text(encoding)
+        text = path.read_text(encoding).replace("\N{MINUS SIGN}", "-")
     except UnicodeError as error:
         raise ValueError(
             f"{path} is not {encoding.removesuffix('-sig')} text ({error}); save it as UTF-8, or "
@@ -127,20 +127,17 @@ def _first_data_row(path: Path, rows: list[_Row]) -> int:
 
     def is_data(row: _Row) -> bool:
         # A damaged first row must count as data, to be reported, and not be skipped as a title.
-        found = row.numbers()
-        matches = sum(a and b for a, b in zip(found, body, strict=False))
-        return (
-            matches > 0
-            and not is_header(row)
-            and (2 * matches > sum(body) or found[0] == body[0] is True)
+        return any(a and b for a, b in zip(row.numbers(), body, strict=False)) and not is_header(
+            row
         )
 
     start = next(k for k, row in enumerate(rows) if is_data(row) or tuple(row.numbers()) == body)
-    # A full row of text further down is the header, and what looked like data was a preamble.
+    # A full row of names further down is the header, and what looked like data was a preamble.
     for k in range(start + 1, min(len(rows) // 2, start + 30)):
-        is_text = not any(rows[k].numbers()) and len(rows[k].cells) == len(body)
-        if is_text and any(tuple(row.numbers()) != body for row in rows[start:k]) and len(body) > 1:
-            return k + 1
+        has_names = is_header(rows[k]) or not any(rows[k].numbers())
+        is_preamble = any(tuple(row.numbers()) != body for row in rows[start:k])
+        if has_names and is_preamble and not is_data(rows[k]) and len(rows[k].cells) == len(body):
+            return next(at for at in range(k + 1, len(rows)) if is_data(rows[at]))
     # pandas numbers columns that have no names.
     counted = [cell for cell in rows[start].cells if cell]
     is_count = counted == list(map(str, range(len(counted))))

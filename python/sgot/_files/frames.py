@@ -49,7 +49,10 @@ def channel_values(label: str, frame: Any) -> Array:
     for name, column in frame.items():
         if column.dtype.kind not in "biufc":
             numbers = pd.to_numeric(column, errors="coerce")
-            for bad in np.flatnonzero(numbers.isna() & column.notna())[:1]:
+            if (failed := numbers.isna() & column.notna()).any():
+                # One bad cell leaves the column's decimal commas unread too.
+                blamed = failed & ~column.astype(str).str.fullmatch(r"[-+]?\d*,\d+")
+                bad = (blamed if blamed.any() else failed).argmax()
                 raise ValueError(
                     f"{label}: column {name!r} has {column.iloc[bad]!r} at "
                     f"{row_name(column, bad)}, which is not a number"

@@ -33,6 +33,7 @@ _UNITS_THAT_NAME_TIME = {"sec", "secs", "seconds", "milliseconds", "millis"}
 _QUALIFIERS = {"utc", "local", "unix", "epoch", "in"}
 _CLOCK = r"\d+:\d\d(:\d\d)?(\.\d+)?"
 _PACKED_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?"
+_SPREADSHEET_DAYS = 10_000, 80_000  # since 1900, which is how spreadsheets store dates
 # Steps may wander by this share of the typical step, which allows for rounding and for months.
 _JITTER = 0.45
 
@@ -94,6 +95,8 @@ def _readings(where: str, column: Any) -> list[Array]:
         return [((column - column.iloc[0]) / pd.Timedelta(1, "s")).to_numpy(float)]
     if column.dtype.kind in "iuf" and not _has_packed_dates(column):
         units = [_SECONDS_PER_UNIT[w] for w in words_of(column.name) if w in _SECONDS_PER_UNIT]
+        if "date" in words_of(column.name) and column.between(*_SPREADSHEET_DAYS).all():
+            units.append(_SECONDS_PER_UNIT["day"])
         values = column.to_numpy(float if column.dtype.kind == "f" else np.int64)
         return [(values - values[0]) * (units[0] if units else 1.0)]
 
