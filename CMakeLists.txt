@@ -38,6 +38,10 @@ if(MSVC)
 else()
   add_compile_options(-Wall -Wextra -Wshadow -fno-math-errno $<$<BOOL:${SGOT_WERROR}>:-Werror>)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC takes the sources of a unity build for headers, and warns about their private types.
+  add_compile_options(-Wno-subobject-linkage)
+endif()
 if(SGOT_SANITIZE)
   add_compile_options(-fsanitize=${SGOT_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=${SGOT_SANITIZE})
@@ -48,14 +52,24 @@ list(FILTER kernel_sources EXCLUDE REGEX "/cpp/bindings/[^/]*$")
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 list(FILTER binding_sources EXCLUDE REGEX "/module\\.cpp$")
 
+# Parsing and instantiating Eigen and pybind11 is most of the build, so each folder is compiled as
+# one unit.
+foreach(source IN LISTS kernel_sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+endforeach()
+
 # The bindings use no vector instructions, so that any module imports on any CPU.
 add_library(bindings OBJECT ${binding_sources})
+set_target_properties(bindings PROPERTIES UNITY_BUILD ON)
 target_link_libraries(bindings PRIVATE pybind11::module)
 
 # One shared module per instruction set. In a single binary the linker would merge the variants'
 # template instances, and an old CPU could be handed AVX code.
 function(add_core name)
   add_library(kernels_${name} STATIC ${kernel_sources})
+  set_target_properties(kernels_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   target_compile_options(kernels_${name} PRIVATE ${ARGN})
   target_include_directories(kernels_${name} SYSTEM PRIVATE "${XSIMD_INCLUDE_DIR}")
   target_link_libraries(kernels_${name} PRIVATE Eigen3::Eigen Threads::Threads)

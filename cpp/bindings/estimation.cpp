@@ -1,21 +1,12 @@
 // Fitting trajectories.
 #include <algorithm>
 #include <span>
-#include <string>
 
 #include "bindings/bindings.hpp"
 #include "estimation/fit.hpp"
-#include "estimation/routines.hpp"
 
 namespace sgot {
 namespace {
-
-// find(name, arguments) gives the capsule of a routine whose signature it has checked.
-void bind_lapack(const py::function& find) {
-  load_lapack([&](const char* name, const char* arguments) {
-    return find(name, arguments).cast<py::capsule>().get_pointer();
-  });
-}
 
 std::span<const Index> view_bounds(const Contiguous<Index>& bounds, Index least_step, Index end) {
   const std::span view(bounds.data(), bounds.size());
@@ -50,7 +41,6 @@ Collection fit_samples(const Contiguous<S>& samples, const Contiguous<Index>& tr
 }  // namespace
 
 void bind_estimation(py::module_& module) {
-  module.def("bind_lapack", &bind_lapack);
   module.def("fit_real", &fit_samples<double>);
   module.def("fit_complex", &fit_samples<Complex>);
 }

@@ -1,6 +1,5 @@
 #include "engine/gradient.hpp"
 
-#include <Eigen/SVD>
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
@@ -8,6 +7,7 @@
 #include "geometry/atom_cost.hpp"
 #include "geometry/vectors.hpp"
 #include "spectrum/bases.hpp"
+#include "support/linear_algebra.hpp"
 
 namespace sgot {
 namespace {
@@ -105,16 +105,15 @@ class Differentiator {
   // The same for each pair of principal vectors.
   void add_subspace(Side side) const {
     const Eigen::MatrixXcd x = basis_of(*a_, *in_a_, side), y = basis_of(*b_, *in_b_, side);
-    const Eigen::JacobiSVD<Eigen::MatrixXcd, Eigen::HouseholderQRPreconditioner> svd(
-        x.adjoint().lazyProduct(y), Eigen::ComputeThinU | Eigen::ComputeThinV);
-    for (int i = 0; i < svd.singularValues().size(); ++i) {
-      const double cosine = svd.singularValues()[i];
+    const Svd<Complex> svd(x.adjoint() * y);
+    for (int i = 0; i < svd.values.size(); ++i) {
+      const double cosine = svd.values[i];
       const Eigen::VectorXcd pull =
           2 * by_cosine_[side][i] * cosine *
-          (y * svd.matrixV().col(i) - cosine * (x * svd.matrixU().col(i)));
+          (y * svd.v_adjoint.row(i).adjoint().eval() - cosine * (x * svd.u.col(i)));
       for (int member = 0; member < x.cols(); ++member) {
         Eigen::Map<Eigen::VectorXcd>(vector_out(side, member), dim_) +=
-            pull * std::conj(svd.matrixU()(member, i));
+            pull * std::conj(svd.u(member, i));
       }
     }
   }

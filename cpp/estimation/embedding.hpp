@@ -3,8 +3,9 @@
 
 #include <span>
 
-#include "estimation/linear_algebra.hpp"
+#include "spectrum/operator.hpp"
 #include "support/job.hpp"
+#include "support/linear_algebra.hpp"
 
 namespace sgot {
 

@@ -24,7 +24,7 @@ class Fitter {
     series_ = series;
     const double resolution = data_.resolutions[series];
     const RegressionSettings regression{settings_.rank, settings_.ridge, resolution,
-                                        data_.bandwidths[series]};
+                                        data_.bandwidths[series], settings_.stride};
     Modes modes =
         find_modes(regress(embed(), regression, job_), std::min(resolution, kMultiplierResolution));
     if (modes.multipliers.size() == 0) {

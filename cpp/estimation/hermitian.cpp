@@ -90,6 +90,6 @@ Matrix<S> HermitianEigen<S>::leading_vectors(int count) const {
 }
 
 template class HermitianEigen<double>;
-template class HermitianEigen<Complex>;
+template class HermitianEigen<std::complex<double>>;
 
 }  // namespace sgot

@@ -3,7 +3,7 @@
 
 #include <Eigen/Eigenvalues>
 
-#include "estimation/linear_algebra.hpp"
+#include "support/linear_algebra.hpp"
 
 namespace sgot {
 

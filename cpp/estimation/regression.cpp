@@ -6,54 +6,13 @@
 
 #include "estimation/hermitian.hpp"
 #include "estimation/moments.hpp"
+#include "estimation/scree.hpp"
 
 namespace sgot {
 namespace {
 
-constexpr int kLargestDefaultRank = 8;
-constexpr double kNoiseMargin = 3;
-constexpr double kRidgePerResidual = 100;
-constexpr double kLargestDefaultRidge = 0.01;
 // Covariances are inverted only while their least eigenvalue is this share of their trace.
 constexpr double kLeastTrustedShare = 1e-7;
-
-int count_above(const Eigen::VectorXd& values, double floor) {
-  return static_cast<int>((values.array() > floor).count());
-}
-
-// The few singular values of the states that decide the rank and the ridge.
-class Scree {
- public:
-  // look_up(places) gives the singular values at places counted from the largest.
-  template <class LookUp>
-  Scree(int observed, int last, const RegressionSettings& settings, LookUp look_up)
-      : settings_(settings) {
-    const int most = std::min(observed, settings.rank.value_or(kLargestDefaultRank));
-    const int tail = static_cast<int>(settings.bandwidth * observed) - kLargestDefaultRank;
-    Eigen::VectorXi places = Eigen::VectorXi::Constant(most + 3, last);
-    places.head(most).setLinSpaced(0, most - 1);
-    if (tail > 0) {
-      places.tail(2) << kLargestDefaultRank + (tail - 1) / 2, kLargestDefaultRank + tail / 2;
-    }
-    const Eigen::VectorXd values = look_up(places);
-    leading = values.head(most);
-    least = values[most];
-    noise_ = tail > 0 ? values.tail(2).mean() : 0;
-  }
-
-  int rank() const {
-    const int resolved = count_above(leading, settings_.resolution * leading[0]);
-    if (settings_.rank) return resolved;
-    return std::min(resolved, std::max(1, count_above(leading, kNoiseMargin * noise_)));
-  }
-
-  Eigen::VectorXd leading;  // as many as the rank may be
-  double least;
-
- private:
-  const RegressionSettings& settings_;
-  double noise_;
-};
 
 // The fast route, for data that is noisy, or clean and well conditioned.
 template <class S>
@@ -67,33 +26,29 @@ std::optional<LowRankOperator<S>> regress_on_covariances(const Embedding<S>& emb
   if (!(trace > 0)) return std::nullopt;
   const HermitianEigen<S> principal(covariance);
   const int dim = static_cast<int>(embedding.dim());
-  const Scree scree(
-      static_cast<int>(std::min<Index>(dim, embedding.total_pairs())), dim - 1, settings,
-      [&](const auto& places) { return principal.values(places).cwiseSqrt().eval(); });
-  const auto default_ridge = [&](int rank) {
-    const double residual = std::max(0.0, trace - scree.leading.head(rank).squaredNorm());
-    return std::min(kRidgePerResidual * residual, kLargestDefaultRidge * trace);
+  const auto look_up = [&](const auto& places) {
+    return principal.values(places).cwiseSqrt().eval();
   };
-  const double faint = kLeastTrustedShare * trace;
-  const double floor = std::max(std::sqrt(faint), settings.resolution * scree.leading[0]);
+  const Scree scree(static_cast<int>(std::min<Index>(dim, embedding.total_pairs())), dim - 1, trace,
+                    settings, look_up);
+  const double floor = std::max(std::sqrt(kLeastTrustedShare * trace), scree.rounding());
   job.checkpoint();
 
-  if (const int rank = count_above(scree.leading, floor);
-      !settings.ridge && default_ridge(rank) <= faint) {
+  if (const int rank = scree.count_above(floor); scree.is_clean(rank)) {
     // Covariances cannot show whether a fainter mode deserves a place that is still free.
     Matrix<S> directions = principal.leading_vectors(rank);
-    if (rank < scree.leading.size() &&
-        distance_from_span(embedding, directions, job) > settings.resolution * scree.leading[0]) {
+    if (rank < scree.leading().size() &&
+        distance_from_span(embedding, directions, job) > scree.rounding()) {
       return std::nullopt;
     }
-    directions *= scree.leading.head(rank).cwiseInverse().asDiagonal();
+    directions *= scree.leading().head(rank).cwiseInverse().asDiagonal();
     Matrix<S> image = lagged.adjoint() * directions;
     return LowRankOperator<S>{std::move(image), std::move(directions), 0};
   }
 
   const int rank = scree.rank();
-  const double ridge = settings.ridge ? *settings.ridge * trace : default_ridge(rank);
-  if (ridge + scree.least * scree.least <= floor * floor) return std::nullopt;
+  const double ridge = scree.ridge();
+  if (ridge + scree.least() * scree.least() <= floor * floor) return std::nullopt;
   covariance.diagonal().array() += ridge;
   const Eigen::LLT<Eigen::Ref<Matrix<S>>> cholesky(covariance);
   cholesky.matrixL().solveInPlace(lagged);
@@ -115,12 +70,12 @@ LowRankOperator<S> regress_on_factor(const Embedding<S>& embedding,
   const Svd<S> states(factor(Eigen::seqN(0, factor.rows()), now));
   const int observed = static_cast<int>(states.values.size());
   const auto look_up = [&](const auto& places) { return states.values(places).eval(); };
-  const int rank = Scree(observed, observed - 1, settings, look_up).rank();
+  const Scree scree(observed, observed - 1, states.values.squaredNorm(), settings, look_up);
+  const int rank = scree.rank();
   if (rank == 0) return {};
-  // What lies beyond the rank is too faint here to need a ridge, and is dropped instead.
-  const int kept =
-      settings.ridge ? count_above(states.values, settings.resolution * states.values[0]) : rank;
-  const double ridge = settings.ridge.value_or(0) * states.values.squaredNorm();
+  const bool is_clean = scree.is_clean(rank);
+  const Index kept = is_clean ? rank : (states.values.array() > scree.rounding()).count();
+  const double ridge = is_clean ? 0 : scree.ridge();
   const Eigen::ArrayXd values = states.values.head(kept);
   const Eigen::ArrayXd scales = (values.square() + ridge).rsqrt();
   Matrix<S> whitened =

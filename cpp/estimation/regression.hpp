@@ -12,6 +12,7 @@ struct RegressionSettings {
   std::optional<double> ridge;  // as a share of the states' energy
   double resolution;            // singular values below this share of the largest are rounding
   double bandwidth;             // the share of the spectrum that holds noise, after upsampling
+  int stride;  // the more samples between taps, the less a state changes in one step
 };
 
 // The operator is image * weights^H. The weights are orthonormal under the states' covariance

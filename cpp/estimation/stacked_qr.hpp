@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "estimation/linear_algebra.hpp"
+#include "support/linear_algebra.hpp"
 
 namespace sgot {
 

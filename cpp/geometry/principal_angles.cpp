@@ -1,23 +1,14 @@
 #include "geometry/principal_angles.hpp"
 
-#include <Eigen/SVD>
 #include <algorithm>
 
 #include "geometry/vectors.hpp"
 #include "spectrum/bases.hpp"
+#include "support/linear_algebra.hpp"
 
 namespace sgot {
-namespace {
 
 using Eigen::MatrixXcd;
-
-// Largest first, for a matrix with at least as many rows as columns.
-Eigen::VectorXd singular_values(const MatrixXcd& matrix) {
-  if (matrix.cols() == 1) return Eigen::VectorXd::Constant(1, matrix.norm());
-  return Eigen::JacobiSVD<MatrixXcd, Eigen::HouseholderQRPreconditioner>(matrix).singularValues();
-}
-
-}  // namespace
 
 std::vector<Angle> side_angles(const Operator& a, const Atom& wide, const Operator& b,
                                const Atom& narrow, Side side) {
@@ -30,23 +21,19 @@ std::vector<Angle> side_angles(const Operator& a, const Atom& wide, const Operat
     const double sin2 = small_sine_squared(x, y, product, a.stride);
     return {{sin2, 1 - sin2}};
   }
-  MatrixXcd products(wide.multiplicity, narrow.multiplicity);
-  for (int j = 0; j < narrow.multiplicity; ++j) {
-    for (int i = 0; i < wide.multiplicity; ++i) {
-      products(i, j) = inner_product(a.vector(side, wide, i), b.vector(side, narrow, j), a.stride);
-    }
-  }
+  const MatrixXcd span = basis_of(a, wide, side), other = basis_of(b, narrow, side);
+  const MatrixXcd products = span.adjoint() * other;
   std::vector<Angle> angles;
-  for (const double cosine : singular_values(products)) {
+  const Svd<Complex> cosines(products, false);
+  for (const double cosine : cosines.values) {
     angles.push_back({1 - cosine * cosine, cosine * cosine});
   }
   if (angles[0].sine_squared >= kSmallSineSquared) return angles;
 
   // The second projection removes what the rounding of the first left behind.
-  const MatrixXcd span = basis_of(a, wide, side);
-  MatrixXcd residual = basis_of(b, narrow, side) - span.lazyProduct(products);
-  residual -= span.lazyProduct(span.adjoint().lazyProduct(residual).eval());
-  const Eigen::VectorXd sines = singular_values(residual).reverse();
+  MatrixXcd residual = other - span * products;
+  residual -= span * (span.adjoint() * residual).eval();
+  const Eigen::VectorXd sines = Svd<Complex>(residual, false).values.reverse();
   for (int k = 0; k < sines.size() && angles[k].sine_squared < kSmallSineSquared; ++k) {
     const double squared = sines[k] > kRoundingSine * wide.multiplicity ? sines[k] * sines[k] : 0;
     angles[k] = {squared, 1 - squared};

@@ -40,7 +40,7 @@ MatrixXcd basis_of(const Operator& source, const Atom& atom, Side side) {
 
 std::optional<MatrixXcd> orthonormal_basis(const MatrixXcd& columns) {
   // An orthonormal basis is left alone, so that a saved spectrum comes back bit for bit.
-  if (columns.adjoint().lazyProduct(columns).eval().isIdentity(4 * kEpsilon)) return columns;
+  if ((columns.adjoint() * columns).eval().isIdentity(4 * kEpsilon)) return columns;
   return basis_from_qr(columns, false);
 }
 

@@ -67,8 +67,9 @@ def barycenter(
 def interpolate(a: Spectrum, b: Spectrum, t: float, **options: Unpack[Options]) -> Spectrum:
     """The barycenter of `a` and `b` with weights ``1 - t`` and `t`, started from the nearer end.
 
-    With the default ``p = q = 2``, frequencies and decay rates move linearly between systems that
-    have the same numbers of real modes and of pairs.
+    With the default ``p = q = 2``, each eigenvalue moves linearly to the one that `match` links it
+    with, if the systems have the same numbers of real modes and of pairs. Between modes that turn
+    in opposite senses, the frequency passes through zero unless `eta` is large.
     """
     metric_between("a", as_spectrum("a", a), "b", as_spectrum("b", b), options)
     t = _checks.fraction("t", t)
@@ -177,7 +178,11 @@ class _Update:
         )
         totals = feeds @ self.masses
         shifts = feeds @ (self.masses * (targets - sources)) / np.where(totals, totals, 1)
-        return values + self._project_values(shifts)
+        shifts = self._project_values(shifts)
+        # Means that coincide would merge into one atom, to which the plans do not apply.
+        means = values + shifts
+        meet = np.isclose(means[:, None], means, rtol=1e-12, atol=0) & (values[:, None] != values)
+        return values + shifts * (1 - 1e-9) if meet.any() else means
 
     def _project_values(self, shifts: Array) -> Array:
         shifts = np.where(self.nyquist, shifts.real, shifts)

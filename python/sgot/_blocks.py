@@ -65,6 +65,8 @@ def pairwise_to_zarr(
     """
     import zarr
 
+    if "://" in str(path):
+        raise ValueError(f"path must be on a local or network file system, not the URL {path}")
     job = Comparison.of(X, Y, options, solver, stack=True)
     side = min(_checks.count("block", block), max(1, *job.shape))
     threads = count_threads(1 if client is not None and threads is None else threads)

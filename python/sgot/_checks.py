@@ -77,7 +77,8 @@ def numeric_array(name: str, value: object, *, real: bool = False) -> Array:
     """The value as an array of numbers, in the dtype it came in."""
     array = value if type(value) is np.ndarray else _as_array(name, value)
     if array.dtype.kind not in ("biuf" if real else "biufc"):
-        raise TypeError(f"{name} must hold {'real ' * real}numbers, not {array.dtype}")
+        found = array.dtype if array.ndim else f"be a {type(value).__name__}"
+        raise TypeError(f"{name} must hold {'real ' * real}numbers, not {found}")
     return array
 
 
@@ -85,7 +86,9 @@ def _as_array(name: str, value: object) -> Array:
     if isinstance(value, np.ma.MaskedArray) and value.mask.any():
         value = np.ma.filled(value.astype(np.result_type(value, np.float32)), np.nan)
     try:
-        return np.asarray(value)
+        return np.asarray(
+            getattr(value, "resolve_conj", lambda: value)()
+        )  # torch conjugates lazily
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
 

@@ -69,7 +69,7 @@ def _refuse_any(failed: Array | np.bool_, cause: str) -> None:
 
 
 def _pack(stack: Array, dt: Array, limit: int, *, discrete: bool) -> Any:
-    rounding = 2 * _checks.rounding_of(stack.dtype) + 8 * _DOUBLE
+    rounding = 2 * _checks.rounding_of(stack.dtype)
     stack = stack.astype(complex if stack.dtype.kind == "c" else float)
     _refuse_any(~np.isfinite(stack).all(axis=(1, 2)), "has NaN or inf")
     if not stack.imag.any():
@@ -78,7 +78,7 @@ def _pack(stack: Array, dt: Array, limit: int, *, discrete: bool) -> Any:
     scales = np.ldexp(1.0, np.frexp(np.abs(stack).max(axis=(1, 2)))[1] - 1)
     stack /= scales[:, None, None]
 
-    modes = _find_modes(stack, rounding * np.linalg.norm(stack, axis=(1, 2)))
+    modes = _find_modes(stack, rounding)
     values, kept = modes.values, np.ones(modes.values.shape, bool)
     if discrete:
         kept = np.abs(values) > modes.radii
@@ -86,18 +86,24 @@ def _pack(stack: Array, dt: Array, limit: int, *, discrete: bool) -> Any:
         negative = (values.real < 0) & (np.abs(values.imag) <= modes.radii)
         values = np.where(negative, values.real, values) * scales[:, None]
         values = np.log(np.where(kept, values, 1)) / dt[:, None]
+        radii = modes.radii / np.abs(np.where(kept, modes.values, 1)) / dt[:, None]
     else:
-        values = values * scales[:, None]
+        values, radii = values * scales[:, None], modes.radii * scales[:, None]
     if limit < stack.shape[1]:
-        kept = _limit_rank(values, kept, limit)
+        kept = _limit_rank(values, radii, kept, limit)
     right, left = (side.transpose(0, 2, 1)[kept] for side in (modes.right, modes.left))
     return pack_modes(values[kept], right, left, None, kept.sum(axis=1), dt)
 
 
-def _limit_rank(values: Array, kept: Array, limit: int) -> Array:
+def _limit_rank(values: Array, radii: Array, kept: Array, limit: int) -> Array:
     """Keeps the slowest-decaying modes, never part of a conjugate pair or repeated eigenvalue."""
-    growth = np.where(kept, values.real, -np.inf)
-    order = np.lexsort((np.abs(values.imag), -growth), axis=1)
+    by_growth = np.lexsort((-values.real, ~kept), axis=1)
+    growth, slack = (np.take_along_axis(array, by_growth, axis=1) for array in (values.real, radii))
+    # Among rates that are equal within rounding, as in an undamped system, slow modes come first.
+    drops = growth[:, :-1] - growth[:, 1:] > slack[:, :-1] + slack[:, 1:]
+    tiers = np.zeros(values.shape, int)
+    np.put_along_axis(tiers, by_growth[:, 1:], np.cumsum(drops, axis=1), axis=1)
+    order = np.lexsort((np.abs(values.imag), tiers, ~kept), axis=1)
     orbits = values.real + 1j * np.abs(values.imag)
     inside = np.argsort(order, axis=1) < limit
 
@@ -110,24 +116,36 @@ def _limit_rank(values: Array, kept: Array, limit: int) -> Array:
     return np.where(chosen.any(axis=1, keepdims=True), chosen, kept & orbit_at(0))
 
 
-def _find_modes(stack: Array, noise: Array) -> _Modes:
-    """`noise` bounds the rounding in each matrix. Repeated eigenvalues come out exactly equal."""
+def _shifts(matrices: Array, left: Array, right: Array, rounding: float) -> Array:
+    """For each column, a bound on ``|l^H E r|`` over the errors E of a matrix.
+
+    The input is rounded entry by entry. Only our own arithmetic errs by the matrix's whole norm,
+    which in single precision would blur the close multipliers of a finely sampled system.
+    """
+    entrywise = np.sum(np.abs(left) * (np.abs(matrices) @ np.abs(right)), axis=-2)
+    normwise = np.linalg.norm(matrices, axis=(-2, -1))[..., None] * np.linalg.norm(left, axis=-2)
+    return rounding * entrywise + 10 * _DOUBLE * normwise
+
+
+def _find_modes(stack: Array, rounding: float) -> _Modes:
+    """Repeated eigenvalues come out exactly equal."""
     values, right = (part.astype(complex) for part in np.linalg.eig(stack))
     left = _dual_bases(values, right, real=stack.dtype.kind == "f")
     with np.errstate(over="ignore", invalid="ignore"):
         conditions = np.linalg.norm(left, axis=1)
-        radii = noise[:, None] * conditions
+        radii = _shifts(stack, left, right, rounding)
         apart = np.abs(values[:, :, None] - values[:, None, :]) > radii[:, :, None] + radii[:, None]
     dim = stack.shape[1]
     simple = apart.sum(axis=(1, 2)) == dim * (dim - 1)
     modes = _Modes(values, radii, right, left)
     for index in np.flatnonzero(~simple | ~(conditions.max(axis=1) < _DEFECTIVE_CONDITION / 2)):
-        resolved = _resolve_clusters(stack[index], noise[index])
+        resolved = _resolve_clusters(stack[index], rounding)
         if resolved is None:
             raise _Refusal(
                 index,
                 "is defective, or within rounding of it: its eigenvectors do not form a basis, "
-                "and the distance is not defined for it",
+                "and the distance is not defined for it"
+                + (". If its digits are exact, pass it as float64" if rounding > 1e-9 else ""),
             )
         for whole, part in zip(modes, resolved, strict=True):
             whole[index] = part
@@ -154,14 +172,16 @@ def _dual_bases(values: Array, right: Array, *, real: bool) -> Array:
     return np.where(upper, pairs, np.where(lower, np.roll(pairs, 1, axis=2).conj(), dual))
 
 
-def _resolve_clusters(matrix: Array, noise: float) -> _Modes | None:
+def _resolve_clusters(matrix: Array, rounding: float) -> _Modes | None:
     """One matrix's modes, with a null space for each cluster of eigenvalues; None if defective."""
     from scipy.linalg import eig
     from scipy.sparse.csgraph import connected_components
 
     values, left, right = (part.astype(complex) for part in eig(matrix, left=True))
     overlaps = np.abs(np.sum(left.conj() * right, axis=0))
-    radii = noise / np.maximum(overlaps, 0.1 / _DEFECTIVE_CONDITION)
+    radii = _shifts(matrix, left, right, rounding) / np.maximum(
+        overlaps, 0.1 / _DEFECTIVE_CONDITION
+    )
     # Inside a cluster the computed vectors are arbitrary and overstate the radii, so at first a
     # link needs both ends to reach. The clusters' own radii are then known.
     reach = 2 * np.minimum.outer(radii, radii)
@@ -177,7 +197,7 @@ def _resolve_clusters(matrix: Array, noise: float) -> _Modes | None:
             centre = values[members].mean()
             if np.isrealobj(matrix) and abs(centre.imag) <= radii[members].min():
                 centre = centre.real
-            space = _eigenspace(matrix, centre, len(members), noise)
+            space = _eigenspace(matrix, centre, len(members), rounding)
             if space is None:
                 return None
             values[members] = centre
@@ -190,14 +210,16 @@ def _resolve_clusters(matrix: Array, noise: float) -> _Modes | None:
 
 
 def _eigenspace(
-    matrix: Array, value: complex, multiplicity: int, noise: float
+    matrix: Array, value: complex, multiplicity: int, rounding: float
 ) -> tuple[Array, Array, float] | None:
     """Left and right bases and the value's uncertainty, if it has that many eigenvectors."""
     u, singular_values, vh = np.linalg.svd(matrix - value * np.eye(len(matrix)))
     left, right = u[:, -multiplicity:], vh[-multiplicity:].conj().T
     overlap = np.linalg.svd(left.conj().T @ right, compute_uv=False)[-1]
+    noise = (rounding + 8 * _DOUBLE) * np.linalg.norm(matrix)
     # Where the two spaces are this close to orthogonal, any residual would pass as rounding.
     if overlap < max(1 / _DEFECTIVE_CONDITION, np.sqrt(noise) / 10):
         return None
-    radius = noise / overlap
-    return (left, right, radius) if singular_values[-multiplicity] <= 4 * radius else None
+    if singular_values[-multiplicity] > 4 * noise / overlap:
+        return None
+    return left, right, _shifts(matrix, left, right, rounding).max() / overlap

@@ -32,6 +32,10 @@ class FourierMap:
     phases: Array
 
     def __call__(self, states: Array) -> Array:
+        if states.shape[1] < len(self.centre):  # the map was drawn for complex states
+            states = states.astype(complex)
+        elif np.iscomplexobj(states):
+            raise ValueError("a series is complex, but its Gaussian features are for real ones")
         angles = (_real_parts(states) - self.centre) @ self.frequencies + self.phases
         # Single precision is ten times faster, and its error far below the kernel's approximation.
         return np.cos(angles, dtype=np.float32)
@@ -123,11 +127,10 @@ def _fitted(transformer: Any, sample: Array) -> Any:
     from copy import deepcopy
 
     from sklearn.exceptions import NotFittedError
-    from sklearn.utils.validation import check_is_fitted
 
     transformer = deepcopy(transformer)
     try:
-        check_is_fitted(transformer)
+        transformer.transform(sample[:2])  # check_is_fitted sees only the end of a pipeline
     except NotFittedError:
         transformer.fit(sample)
     return transformer

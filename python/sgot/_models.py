@@ -58,8 +58,10 @@ def _read_pydmd(model: Any, dt: float) -> Any:
     lineage = _lineage(model)
     if "DMDBase" not in lineage or lineage & {"MrDMD", "LANDO", "EDMD"}:
         raise _unsupported(model, "which is not one linear operator on the state")
+    if "HODMD" in lineage:
+        raise _unsupported(model, "whose modes are in coordinates of its own; use HankelDMD")
     values, modes = _fitted(model, "eigs"), _fitted(model, "modes")
-    return _from_modes(values, modes, dt, discrete="BOPDMD" not in lineage)
+    return _from_modes(values, modes, dt, discrete=not lineage & {"BOPDMD", "VarProDMD"})
 
 
 def _read_kooplearn(model: Any, dt: float) -> Any:

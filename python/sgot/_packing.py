@@ -145,7 +145,10 @@ def _diagnose_left(values: Array, rights: Array, lefts: Array, index: int) -> st
     if left.shape[0] == left.shape[1]:
         repairs["it looks like inv(right), so take its .conj().T"] = left.conj().T
         repairs["it looks like inv(right).conj(), so transpose it"] = left.T
-    advice = "check that the columns of both sides are in the same order"
+    advice = (
+        "check that the columns of both sides are in the same order, and use Spectrum.from_matrix "
+        "for a matrix with repeated eigenvalues"
+    )
     for description, repaired in repairs.items():
         try:
             sides = _aligned(right), _aligned(repaired)

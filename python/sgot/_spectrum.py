@@ -94,7 +94,8 @@ class Spectrum(Packed):
     ----------
     eigenvalues : (rank,) array
         Continuous-time eigenvalues: ``log(mu) / dt`` for the multipliers ``mu`` of a map. Values
-        equal within the rounding of their dtype form one atom.
+        equal within the rounding of their dtype form one atom. An eigensolver splits a repeated
+        eigenvalue by more than that, so give such a matrix to `from_matrix` instead.
     right : (dim, rank) array
         The modes, as columns, at any scale and phase.
     left : (dim, rank) array, optional
@@ -307,8 +308,9 @@ class Spectra(Packed):
         threads: int | None = None,
     ) -> Self:
         """From (n, dim, dim) matrices, each as for `Spectrum.from_matrix`."""
-        steps = _checks.numeric_array("dt", dt, real=True)
-        return cls._of(decompose("A", A, steps, rank, threads, batched=True), None, names)
+        if dt is None:
+            raise TypeError("dt must be a number, or one for each matrix, not None")
+        return cls._of(decompose("A", A, dt, rank, threads, batched=True), None, names)
 
     @property
     def names(self) -> tuple[str, ...] | None:

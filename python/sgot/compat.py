@@ -17,6 +17,8 @@ from sgot._packing import pack
 
 __all__ = ["eigenvalue_cost_matrix", "sgot_cost_matrix", "sgot_metric"]
 
+# The core takes the power 1 / q of eta, which below this would underflow.
+_SMALLEST_Q = 0.05
 _SOURCE = {"eigenvalues": "Ds", "right": "Rs", "left": "Ls", "weights": "Ws"}
 _TARGET = {"eigenvalues": "Dt", "right": "Rt", "left": "Lt", "weights": "Wt"}
 
@@ -86,7 +88,7 @@ def sgot_metric(
 
 
 def _metric(eta: Any, p: Any, q: Any, grassmann: Any, scaling: Any, eps: Any) -> Metric:
-    q = _checks.positive("q", q)
+    q = _checks.at_least("q", q, _SMALLEST_Q)
     return Metric(
         (blend_of(_to_numpy(eta), q),),
         q * _checks.positive("p", p) / 2,

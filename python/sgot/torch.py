@@ -25,6 +25,7 @@ def distance(
 
     The work is done on the CPU in double precision, and the result has the device and precision of
     the input. Where the distance has a kink, as at zero, the gradient is a finite subgradient.
+    Equal eigenvalues are one atom and get equal gradients, so initialise them apart.
 
     Parameters
     ----------

@@ -123,3 +123,23 @@ def test_a_stack_equals_its_members():
         stack[1234] = bad
         with pytest.raises(ValueError, match=rf"A\[1234\] {cause}"):
             Spectra.from_matrices(stack, dt=1)
+
+
+def test_single_precision_keeps_close_and_badly_scaled_modes():
+    laplacian = np.eye(100, k=1) + np.eye(100, k=-1) - 2 * np.eye(100)
+    flow = expm(1e-3 * laplacian).astype("f4")
+    assert atoms(Spectrum.from_matrix(flow, dt=1e-3)) == 100
+    assert Spectrum.from_matrix(np.float32([[0.9, 1e3], [0, 0.2]]), dt=1).rank == 2
+    assert Spectrum.from_generator(np.float32([[0, 1], [-9e6, -300]])).rank == 2
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_rank_limit_keeps_the_slowest_of_undamped_modes(seed):
+    A = in_basis(block_diag(*(rotation(1, angle) for angle in (0.3, 0.1, 0.4, 0.2))), seed)
+    assert_allclose(np.abs(Spectrum.from_matrix(A, dt=1, rank=2).eigenvalues), 0.1)
+
+
+def test_a_generator_with_a_large_kernel():
+    a, b = (Spectrum.from_generator(in_basis(np.diag([-1] + [0] * 79), seed)) for seed in (0, 1))
+    measures = (sgot.reference.measure(x.eigenvalues, x.right, x.left) for x in (a, b))
+    assert sgot.distance(a, b) == pytest.approx(sgot.reference.distance(*measures), abs=1e-10)

@@ -58,6 +58,23 @@ def test_frames_give_their_rate_and_align_by_name():
         sgot.fit(frames["w"].rename(columns={"a": "other"}), like=X)
 
 
+def stamped(rate, length, **columns):
+    times = (np.arange(length) / rate).round(3)
+    return pd.DataFrame({"time": times, "x": np.sin(0.3 * np.arange(length)), **columns})
+
+
+def test_rounded_stamps_of_one_rate_are_not_resampled():
+    X = sgot.fit_many([stamped(128, 100), stamped(128, 1280)], window=80)
+    assert X.dt == 1 / 128
+    assert sgot.fit(stamped(128, 100).assign(id="a").set_index(["id", "time"])).dt == 1 / 128
+    with pytest.raises(ValueError, match="rate of 64, but the spectrum steps at 128"):
+        X[0].prediction_error(stamped(64, 200))
+
+
+def test_the_coarsest_channel_sets_the_rounding():
+    assert sgot.fit(stamped(50, 200, y=np.cos(0.3 * np.arange(200)).astype("f4"))).rank == 2
+
+
 def spoiled(value, where):
     stack = STACK.copy()
     stack[2][where] = value

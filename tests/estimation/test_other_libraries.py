@@ -30,6 +30,7 @@ def optimised_dmd():
         lambda: pydmd.DMD(svd_rank=-1).fit(DATA.T),
         lambda: pydmd.DMD(svd_rank=-1, exact=True).fit(DATA.T),
         optimised_dmd,
+        lambda: pydmd.VarProDMD(svd_rank=3).fit(DATA.T, DT * np.arange(len(DATA))),
         lambda: Ridge(n_components=3, alpha=1e-12).fit(DATA),
         lambda: KernelRidge(n_components=3, kernel="linear", alpha=1e-9).fit(DATA),
         lambda: DMD().fit(PAIRS),
@@ -64,6 +65,7 @@ def test_pykoop_delays_are_put_oldest_first():
         (pykoop.Edmd, ValueError),
         (lambda: KernelRidge(kernel="rbf", n_components=2).fit(DATA), TypeError),
         (lambda: VAMP(lagtime=1).fit(DATA), TypeError),
+        (lambda: pydmd.HODMD(d=2), TypeError),
         (lambda: A, TypeError),
     ],
 )

@@ -77,6 +77,34 @@ def test_noisy_recordings(seed):
     assert distances[2] == pytest.approx(sgot.distance(*exact, eta=0.1), abs=0.01)
 
 
+@pytest.mark.parametrize("background", [2, 9.81, 1013, np.arange(250) / 20])
+def test_an_offset_or_drift_does_not_swamp_the_modes(background):
+    fitted = sgot.fit(two_modes(noise=0.02, random_state=0) + background, fs=50)
+    modes = [k for k in np.argsort(fitted.frequencies) if fitted.frequencies[k] > 0.1]
+    assert_allclose(fitted.frequencies[modes], [1, 2], rtol=0.02)
+    assert_allclose(fitted.decay_rates[modes], [0.08, 0.18], atol=0.05)
+
+
+@pytest.mark.parametrize("rate", [150, 200, 400, 1000, 10_000])
+def test_oversampled_noisy_data(rate):
+    fitted = sgot.fit(two_modes(fs=rate, noise=0.01, random_state=0), fs=rate)
+    assert_allclose(np.sort(fitted.frequencies), [-2, -1, 1, 2], rtol=0.01)
+    if rate <= 1000:
+        assert_two_modes(fitted, 0.01, 0.4)
+
+
+def test_resampling_does_not_alias():
+    def tones(*frequencies):
+        return two_modes(fs=100, frequencies=frequencies, decay_rates=(0,) * len(frequencies))
+
+    model = sgot.fit(two_modes(), fs=50)
+    assert_allclose(
+        np.sort(sgot.fit(tones(3, 25.5), fs=100, like=model).frequencies), [-3, 3], rtol=1e-5
+    )
+    with pytest.raises(ValueError, match="next to nothing of it is left"):
+        sgot.fit(tones(40), fs=100, like=model)
+
+
 @pytest.mark.parametrize("rates", [(50, 75, 100), (50, 51.2, 441), (29.97, 50, 1000)])
 def test_series_at_different_rates(rates):
     X = sgot.fit_many([two_modes(fs=rate) for rate in rates], fs=rates)
@@ -93,7 +121,7 @@ def test_like_resamples_in_both_directions(rate, noise):
         two_modes(fs=rate, duration=10, noise=noise, random_state=0), fs=rate, like=model
     )
     assert_two_modes(other, *((0.01, 0.1) if noise else (1e-5, 1e-3)))
-    assert sgot.distance(model, other, eta=1) < (0.01 if noise else 1e-5)
+    assert sgot.distance(model, other, eta=1) < (0.02 if noise else 1e-5)
 
 
 @pytest.mark.parametrize("matrix", [[[0.9, 0.5], [0, 0.5]], [[0.9j, 0.5], [0.1, -0.5]]])

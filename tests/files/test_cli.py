@@ -37,6 +37,12 @@ def test_fit(spectra):
     assert sgot.distance(sgot.load("new.npz")[0], spectra[2]) == 0
 
 
+def test_results_in_an_input_folder_are_not_inputs():
+    for _ in "ab":
+        main(["fit", "recordings", "-o", "recordings/x.npz"])
+    assert sgot.load("recordings/x.npz").names == tuple(NAMES)
+
+
 def test_pairwise(spectra):
     expected = sgot.pairwise(spectra, eta=0.2, grassmann="geodesic")
     for ending in "d.npy", "d.csv", "d.zarr", "c.npy --condensed", "x.npy x.npz --dtype float32":

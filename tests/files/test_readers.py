@@ -60,6 +60,7 @@ def assert_fitted(found, series, fs):
         CLEAN.to_csv(index=False, sep="\t"),
         CLEAN.to_csv(index=False, sep=";", decimal=","),
         CLEAN.to_csv(index=False, decimal=",", quoting=1),
+        TEXT.replace("x,y", "Id,target"),
         CLEAN[::-1].to_csv(index=False),
         CLEAN[["x", "time", "y"]].assign(activity="walk", label=3).to_csv(index=False),
         CLEAN.assign(time=250 * np.arange(40))
@@ -155,6 +156,23 @@ def test_arrays(fit):
     assert_fitted(fit(npz(values=np.vstack(VALUES), lengths=[40, 40]), name="a.npz"), VALUES, 1)
 
 
+def test_times_in_arrays(fit, capsys):
+    assert_fitted(
+        fit(
+            lambda path: np.savez(path, x=VALUES[0], time_ms=250 * np.arange(40), T=10),
+            name="a.npz",
+        ),
+        VALUES[:1],
+        4,
+    )
+    assert_fitted(
+        fit(lambda path: np.save(path, CLEAN), "--time-column", "0", name="a.npy"), VALUES[:1], 4
+    )
+    with pytest.raises(SystemExit):
+        fit(lambda path: np.save(path, CLEAN), name="a.npy")
+    assert "--time-column 0" in capsys.readouterr().err
+
+
 def test_uea_files(fit):
     header = (
         "@problemName Made\n@timeStamps false\n@missing false\n@univariate false\n@dimensions 2\n"
@@ -194,6 +212,7 @@ def with_cell(row, column, text):
         ("1,5\n2,7\n0,3\n" * 9, "decimal comma"),
         ("x\ty\n" + "1,234\t2,345\n7,111\t3,222\n" * 9, "thousands"),
         (TEXT.encode("utf-16"), "--encoding"),
+        (pd.DataFrame(VALUES[0].T).to_csv(header=False, index=False), "more columns than rows"),
         ("", "no rows of numbers"),
     ],
 )

@@ -98,3 +98,9 @@ def test_the_medoid_of_a_large_collection(monkeypatch):
 def test_bad_weights(weights):
     with pytest.raises(ValueError, match="weights"):
         sgot.barycenter(collection(2, 3, 2), weights)
+
+
+def test_means_that_coincide():
+    assert_allclose(
+        sgot.interpolate(spectrum([-1, -2]), spectrum([-2, -1]), 0.5, eta=0.01).eigenvalues, -1.5
+    )

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from aeon.datasets import load_basic_motions, load_japanese_vowels
 from numpy.testing import assert_allclose, assert_array_equal
@@ -121,3 +122,18 @@ def test_the_graph_suits_umap():
         sgot.neighbor_graph(SPECTRA, k=8)
     )
     assert cross_val_score(KNeighborsClassifier(1), points, DATA.labels, cv=3).min() == 1
+
+
+def test_the_classifier_follows_time_stamps_and_ignores_units():
+    random = np.random.default_rng(0)
+
+    def recordings(rate):
+        times = np.arange(8 * rate) / rate
+        return [
+            pd.DataFrame(
+                {"time": times, "x": np.sin(2 * np.pi * f * times + 6 * random.random())}
+            ).assign(noise=1000 * random.standard_normal(len(times)))
+            for f in [1, 2] * 8
+        ]
+
+    assert SGOTClassifier().fit(recordings(25), [0, 1] * 8).score(recordings(50), [0, 1] * 8) == 1

@@ -11,9 +11,9 @@ from sgot import _checks
 from sgot._checks import Array
 from sgot._core import core
 from sgot._estimation import resampling
-from sgot._estimation.lapack import load_lapack
 from sgot._estimation.lifting import lift, sample_states
 from sgot._estimation.recordings import Recordings, read_many, read_one
+from sgot._estimation.taps import default_taps
 from sgot._features import fix_features
 from sgot._parallel import map_in_threads
 from sgot._progress import Progress
@@ -21,8 +21,6 @@ from sgot._recipe import Recipe
 from sgot._resources import count_threads, require_memory, serial_blas
 from sgot._spectrum import Packed, Spectra, Spectrum
 
-_LONGEST_DEFAULT_WINDOW = 100
-_LARGEST_DEFAULT_DIMENSION = 600
 _FEATURE_RIDGE = 0.1
 _LARGEST_RIDGE = 1e6
 # The work is cubic in the lesser of the dimension and the number of states.
@@ -45,7 +43,8 @@ class FitOptions(TypedDict, total=False):
         The number of samples in a state. By default a quarter of the median length, at most 100,
         and fewer for short series or many channels.
     stride : int
-        The number of samples between a state's taps; 1 by default.
+        The number of samples between a state's taps. By default 1, unless the series are so
+        oversampled that the default window would span about a period or less.
     rank : int
         The most modes to fit. By default those above the noise, up to 8.
     ridge : float
@@ -145,22 +144,22 @@ def fit_recordings(
 ) -> tuple[Any, Recipe]:
     """The core's collection, and its recipe. The recordings are resampled in place."""
     like = _template(options)
-    rates = _choose_rates(recordings, options.get("fs"), like)
+    rates = resampling.choose_rates(
+        recordings, options.get("fs"), None if like is None else like.fs
+    )
     rate = float(rates.min()) if like is None else like.fs
     # A computed oscillation carries the rounding of its phase, which grows with its length.
-    longest = np.maximum.reduceat(recordings.lengths(), recordings.bounds[:-1])
-    resolutions = np.maximum(8 * recordings.roundings, longest * 2.0**-52).clip(_FINEST_RESOLUTION)
-    resampled = _resample(recordings, rates, rate)
-    resolutions[resampled] = resolutions[resampled].clip(resampling.RESOLUTION)
+    roundings = np.maximum(8 * recordings.roundings, recordings.longest() * 2.0**-52)
+    filter_errors = resampling.bring_to_rate(recordings, rates, rate)
+    resolutions = np.maximum(roundings, filter_errors).clip(_FINEST_RESOLUTION)
     if like is None:
         recipe = _choose_recipe(recordings, rate, options)
     else:
         recipe = _repeat_recipe(recordings, like, options)
-    _require_length(recordings, recipe, resampled)
+    _require_length(recordings, recipe, filter_errors > 0)
     if options.get("features") is not None or recipe.features is not None:
         recipe = _with_features(recordings, recipe, options.get("features"))
 
-    load_lapack()
     quality = np.stack([resolutions, np.minimum(rates / rate, 1)])
     with serial_blas(), Progress(progress, len(recordings), "series") as bar:
         parts = [
@@ -168,36 +167,6 @@ def fit_recordings(
             for chunk in _chunks(recordings, recipe, threads)
         ]
     return core.join(parts), recipe
-
-
-def _choose_rates(recordings: Recordings, fs: object, like: Recipe | None) -> Array:
-    if fs is not None:
-        return _checks.positive_per_item("fs", fs, len(recordings))
-    unknown = np.isnan(recordings.rates)
-    if like is None and unknown.any() and not unknown.all():
-        raise ValueError(
-            f"{recordings.label(int(unknown.argmax()))} has no time stamps, but other series do; "
-            "pass fs"
-        )
-    return np.where(unknown, 1.0 if like is None else like.fs, recordings.rates)
-
-
-def _resample(recordings: Recordings, rates: Array, rate: float) -> Array:
-    """Returns which series it changed."""
-    changed = np.abs(rates / rate - 1) > 1e-6
-    if changed.any():
-        recordings.trials = list(recordings.trials)
-    for series in np.flatnonzero(changed):
-        if max(rates[series] / rate, rate / rates[series]) > resampling.LARGEST_RATIO:
-            raise ValueError(
-                f"{recordings.label(series)} has fs={rates[series]:g}, which is over "
-                f"{resampling.LARGEST_RATIO} times off the common rate of {rate:g}"
-            )
-        ratio = resampling.ratio_of(rate, float(rates[series]))
-        for trial in range(*recordings.bounds[series : series + 2]) if ratio != 1 else ():
-            recordings.require_finite(trial)
-            recordings.trials[trial] = resampling.resample(recordings.trials[trial], ratio)
-    return changed
 
 
 def _explicit(options: FitOptions) -> dict[str, Any]:
@@ -212,18 +181,11 @@ def _explicit(options: FitOptions) -> dict[str, Any]:
     return checked
 
 
-def default_window(lengths: Array, channels: int, stride: int = 1) -> int:
-    span = min(int(np.median(lengths)) // 4, int(lengths.min()) - 3)
-    widest = min(_LONGEST_DEFAULT_WINDOW, _LARGEST_DEFAULT_DIMENSION // channels)
-    return max(1, min((span - 1) // stride + 1, widest))
-
-
 def _choose_recipe(recordings: Recordings, rate: float, options: FitOptions) -> Recipe:
-    settings = {"stride": 1} | _explicit(options)
+    settings = _explicit(options)
     if "window" not in settings:
-        settings["window"] = default_window(
-            recordings.lengths(), recordings.channels, settings["stride"]
-        )
+        settings["window"], settings["stride"] = default_taps(recordings, settings.get("stride"))
+    settings.setdefault("stride", 1)
     if options.get("features") is not None:
         settings = {"ridge": _FEATURE_RIDGE} | settings
     fields: dict[str, Any] = {"fs": rate, "channel_names": recordings.channel_names, **settings}
@@ -266,11 +228,15 @@ def _with_features(recordings: Recordings, recipe: Recipe, features: Any) -> Rec
     ):
         if not any(trial.any() for trial in recordings.trials[begin:end]):
             raise ValueError(f"{recordings.label(series)} is all zeros")
-    if features is None:
+    is_named = isinstance(features, str) and features == "gaussian"
+    if features is None or (is_named and recipe.features and recipe.features.is_builtin):
         return recipe
     fixed = fix_features(features, sample_states(recordings.trials, recipe))
     if recipe.features not in (None, fixed):
-        raise ValueError("features is not the map that like was fitted with")
+        raise ValueError(
+            "features is not the map that like was fitted with. Omit it or, if like came from a "
+            "file, pass a transformer that was fitted before that collection was"
+        )
     return dataclasses.replace(recipe, features=fixed)
 
 

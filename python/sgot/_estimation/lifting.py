@@ -35,7 +35,8 @@ def sample_states(trials: Sequence[Array] | Array, recipe: Recipe) -> Array:
         trials[k][at : at + recipe.span : recipe.stride]
         for k, at in zip(owners, firsts, strict=True)
     ]
-    return _flatten(np.array(taps))
+    is_complex = any(np.iscomplexobj(trial) for trial in trials)
+    return _flatten(np.array(taps, complex if is_complex else float))
 
 
 def lifted_pieces(trial: Array, recipe: Recipe) -> Iterator[Array]:

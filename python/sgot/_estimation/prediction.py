@@ -7,6 +7,7 @@ import numpy as np
 from sgot._checks import Array
 from sgot._estimation.lifting import lifted_pieces
 from sgot._estimation.recordings import read_one
+from sgot._estimation.resampling import choose_rates
 from sgot._recipe import Recipe
 from sgot._resources import require_memory
 from sgot._spectrum import Spectrum
@@ -24,6 +25,11 @@ class _Predictor:
             raise ValueError(
                 f"{argument} has {recordings.channels} channels, but the spectrum has "
                 f"{recipe.channels}; it is read as (time, channels)"
+            )
+        if (rate := choose_rates(recordings, None, recipe.fs)[0]) != recipe.fs:
+            raise ValueError(
+                f"{argument} has time stamps at a rate of {rate:g}, but the spectrum steps at "
+                f"{recipe.fs:g}; resample it, or pass its values alone if they are at that rate"
             )
         shortest = recipe.span + (steps_needed if recipe.features is None else 2 * spectrum.rank)
         if recordings.lengths().min() < shortest:

@@ -41,6 +41,10 @@ class Recordings:
             return np.full(len(self.trials), self.trials.shape[1])
         return np.array([len(trial) for trial in self.trials])
 
+    def longest(self) -> Array:
+        """The length of each series' longest trial."""
+        return np.maximum.reduceat(self.lengths(), self.bounds[:-1])
+
     def series_of(self, trial: int) -> int:
         return int(np.searchsorted(self.bounds, trial, side="right")) - 1
 

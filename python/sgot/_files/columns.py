@@ -51,7 +51,7 @@ def split_series(label: str, frame: Any, roles: Roles) -> dict[str | None, Any]:
     channels = [_lookup(label, frame, name) for name in roles.channels or ()]
     others = frame.drop(columns=channels)
     if roles.id_column is None:
-        ids = [name for name in others if names_id(name, None)]
+        ids = [name for name in others if names_id(name, None) and not _is_measured(frame[name])]
     else:
         ids = _chosen(label, frame, roles.id_column)
     if len(ids) > 1:
@@ -73,10 +73,21 @@ def split_series(label: str, frame: Any, roles: Roles) -> dict[str | None, Any]:
         rest = [name for name in frame if name not in ids + times]
         is_timed = bool(times) or roles.time_column is not None
         channels = [name for name in rest if _is_channel(label, name, groups, is_timed, len(rest))]
+        if not is_timed and len(channels) > max(map(len, groups.values())):
+            raise ValueError(
+                f"{label} has more columns than rows, so its series may run along the rows. "
+                f"Transpose it, or pass --time-column {NO_COLUMN} if each row is one sample"
+            )
     return {
         key: _settle(label if key is None else f"{label}, series {key!r}", group, times, channels)
         for key, group in groups.items()
     }
+
+
+def _is_measured(column: Any) -> bool:
+    """Whether it varies in fractions, as a current named Id does and no id or label would."""
+    head = pd.to_numeric(column.head(100).astype(str).str.replace(",", "."), errors="coerce")
+    return bool((head % 1 > 0).any() and head.nunique() > len(head) / 2)
 
 
 def _find_dates(frame: Any) -> list[Any]:
@@ -92,12 +103,12 @@ def _find_dates(frame: Any) -> list[Any]:
 def _is_channel(label: str, name: Any, groups: dict[Any, Any], is_timed: bool, rivals: int) -> bool:
     columns = [group[name] for group in groups.values()]
     words = set(words_of(name))
-    if words and words <= _LABEL_WORDS:
+    if words and words <= _LABEL_WORDS and not _is_measured(columns[0]):
         return False
     if columns[0].dtype.kind not in "biufc":
         # Text that is the same throughout a series describes it. Other text is reported later.
         is_text = not columns[0].astype(str).str.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?").any()
-        if is_text and any(column.nunique() > 1 for column in columns):
+        if is_text and any(column.astype(str).nunique() > 1 for column in columns):
             raise ValueError(
                 f"{label}: column {name!r} holds text such as {columns[0].iloc[0]!r}, not numbers; "
                 "pass --id-column if it names the series, or --channels to leave it out"

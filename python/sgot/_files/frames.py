@@ -60,7 +60,10 @@ def channel_values(label: str, frame: Any) -> Array:
             column = numbers
         is_plain = isinstance(column.dtype, np.dtype)
         columns.append(column.to_numpy() if is_plain else column.to_numpy(float, na_value=np.nan))
-    return np.column_stack(columns)
+    values = np.column_stack(columns)
+    # The dtype tells the estimator where rounding begins, and the coarsest channel decides that.
+    is_single = any(column.dtype == np.float32 for column in columns) and values.dtype == float
+    return values.astype(np.float32) if is_single else values
 
 
 def split_frame(label: str, data: Any) -> Table:
@@ -69,6 +72,10 @@ def split_frame(label: str, data: Any) -> Table:
         raise ValueError(
             f"{label} has several columns named {frame.columns[frame.columns.duplicated()][0]!r}"
         )
+    if frame.index.nlevels > 1:  # (id, time) for one id; for several, the times will repeat
+        levels = map(frame.index.get_level_values, range(frame.index.nlevels))
+        clocks = [level for level in levels if has_time_dtype(level) or names_time(level.name)]
+        frame = frame.set_axis(clocks[0]) if clocks else frame
     order: Any = slice(None)
     rate = frame.attrs.get(SETTLED_RATE)
     if SETTLED_RATE not in frame.attrs:

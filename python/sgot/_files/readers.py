@@ -1,6 +1,7 @@
 """The series in a list of files, each format read by an existing library."""
 
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sgot import _checks
 from sgot._checks import Array
@@ -57,9 +59,17 @@ def _files_in(path: Path) -> list[Path]:
         return [path]
     files = [file for file in path.iterdir() if not file.name.startswith(".")]
     files = sorted(file for file in files if file.suffix.lower() in _READERS)
+    files = [file for file in files if not _holds_spectra(file)]
     if not files:
         raise ValueError(f"{path} holds no files of a known type: {', '.join(_READERS)}")
     return files
+
+
+def _holds_spectra(file: Path) -> bool:
+    if file.suffix.lower() != ".npz" or not zipfile.is_zipfile(file):
+        return False
+    with zipfile.ZipFile(file) as archive:
+        return "sgot_format.npy" in archive.namelist()
 
 
 def _array_series(label: str, array: Array, reading: Reading) -> Series:
@@ -68,7 +78,12 @@ def _array_series(label: str, array: Array, reading: Reading) -> Series:
         stack = orient_stack(label, array, reading.time_axis)
         return {str(index): series for index, series in enumerate(stack)}
     if array.ndim == 2:
-        return {None: orient_stack(label, array[None], _from_end(reading.time_axis))[0]}
+        series = orient_stack(label, array[None], _from_end(reading.time_axis))[0]
+        # A first column that only rises may be the time, as in a table without a header.
+        may_be_timed = series.size and (series[1:, 0].real > series[:-1, 0].real).all()
+        if reading.roles != Roles() or (may_be_timed and len(series) > series.shape[1]):
+            return split_series(label, pd.DataFrame(series), reading.roles)
+        return {None: series}
     if array.ndim == 1:
         return {None: array}
     raise ValueError(f"{label} has shape {array.shape}, but must have one to three axes")
@@ -100,9 +115,10 @@ def _read_npz(path: Path, reading: Reading) -> Series:
             if absent := [key for key in keys if key not in archive]:
                 raise ValueError(f"it has no array {absent[0]!r}, only {list(archive)}")
             arrays = {key: archive[key] for key in keys}
-            rate = _checks.positive("fs", archive["fs"]) if "fs" in archive else None
-            times = archive[clocks[0]] if clocks else None
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            rate = _checks.positive("fs", archive["fs"].squeeze()) if "fs" in archive else None
+            columns = [pd.Index(archive[key], name=key) for key in clocks if archive[key].ndim == 1]
+            times = columns[0] if columns else None
+    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(f"cannot read {path}: {error}") from None
 
     found: Series = {}
@@ -131,14 +147,12 @@ def _read_npz(path: Path, reading: Reading) -> Series:
     return {key: _timed(f"{path}", series, rate, times) for key, series in found.items()}
 
 
-def _timed(label: str, series: Array, rate: float | None, times: Array | None) -> Any:
-    import pandas as pd
-
+def _timed(label: str, series: Any, rate: float | None, times: Any) -> Any:
     frame = pd.DataFrame(series)
     if times is None:
         frame.attrs[SETTLED_RATE] = rate
     elif times.shape == series.shape[:1]:
-        frame.index = pd.Index(times, name="time")
+        frame.index, frame.attrs = times, {}
     else:
         raise ValueError(f"{label} has times of shape {times.shape} for {len(series)} samples")
     return frame
@@ -153,8 +167,6 @@ def _read_delimited(path: Path, reading: Reading) -> Series:
 
 
 def _read_parquet(path: Path, reading: Reading) -> Series:
-    import pandas as pd
-
     try:
         frame = pd.read_parquet(path)
     except ValueError as error:

@@ -159,7 +159,8 @@ def _regular(where: str, column: Any, times: Array) -> tuple[Array, float]:
         raise refuse("repeats a time", steps.argmin() + 1, advice)
     typical = np.quantile(steps, 0.5, method="lower")
     for position in np.flatnonzero(np.abs(steps / typical - 1) > _JITTER)[:1]:
-        advice = f"the step there is {steps[position]:g}, where it is usually {typical:g}"
+        advice = f"the step there is {steps[position]:g}, where it is usually {typical:g}. "
+        advice += "Leave the times out to take the rows as evenly spaced"
         problem = "has a gap" if steps[position] > typical else "has an uneven step"
         raise refuse(problem, position + 1, advice)
     duration = times[-1] - times[0]
@@ -171,6 +172,8 @@ def _regular(where: str, column: Any, times: Array) -> tuple[Array, float]:
 
 def _simplest(rate: float, uncertainty: float) -> float:
     """The roundest rate or step that the times allow, so that files of one rate agree on it."""
+    if uncertainty * rate < 0.5 and abs(round(rate) / rate - 1) <= uncertainty:
+        return float(round(rate))
     for digits in range(15):
         for candidate in float(f"{rate:.{digits}e}"), 1 / float(f"{1 / rate:.{digits}e}"):
             if abs(candidate / rate - 1) <= uncertainty:

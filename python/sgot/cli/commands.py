@@ -54,6 +54,11 @@ def _check_output(output: Path, suffixes: tuple[str, ...], inputs: Iterable[Path
     return output.suffix.lower()
 
 
+def _summary(spectra: library.Spectra) -> str:
+    channels = spectra.recipe and spectra.recipe.channel_names
+    return repr(spectra) + (f"\nchannels: {', '.join(map(repr, channels))}" if channels else "")
+
+
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="sgot")
 def sgot() -> None:
@@ -108,7 +113,7 @@ def fit(
     series = read_series(files, reading)
     spectra = library.fit_many(series, like=template, time_axis=-2, **options)
     spectra.save(output)
-    click.echo(f"{output}: {spectra!r}")
+    click.echo(f"{output}: {_summary(spectra)}")
 
 
 @sgot.command()
@@ -190,9 +195,7 @@ def info(spectra: Path | None) -> None:
         library.show_config()
         return
     loaded = library.load(spectra)
-    click.echo(repr(loaded))
-    if loaded.recipe is not None and loaded.recipe.channel_names:
-        click.echo(f"channels: {', '.join(map(repr, loaded.recipe.channel_names))}")
+    click.echo(_summary(loaded))
     if loaded.names:
         more = ", ..." * (len(loaded) > _NAMES_SHOWN)
         click.echo(f"names: {', '.join(map(repr, loaded.names[:_NAMES_SHOWN]))}{more}")

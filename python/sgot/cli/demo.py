@@ -45,11 +45,12 @@ def run() -> None:
     same = data.labels[:, None] == data.labels
     others = ~np.eye(count, dtype=bool)
     neighbours = np.where(others, distances, np.inf).argmin(axis=1)
+    accuracy = np.mean(data.labels[neighbours] == data.labels)
     pairs = count * (count - 1) // 2
     click.echo(
         f"\nmean distance within a family {distances[same & others].mean():.2f}, "
         f"between families {distances[~same].mean():.2f}\n"
-        f"nearest neighbour in the right family: {np.mean(data.labels[neighbours] == data.labels):.1%}\n\n"
+        f"nearest neighbour in the right family: {accuracy:.1%}\n\n"
         f"fitted {count} series in {fitted - started:.2f} s\n"
         f"compared {pairs:,} pairs in {compared - fitted:.2f} s, "
         f"{(compared - fitted) / pairs * 1e9:.0f} ns a pair"

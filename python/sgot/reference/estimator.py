@@ -13,6 +13,22 @@ def embed(trajectory: Array, window: int, stride: int = 1) -> Array:
     return np.hstack([samples[tap * stride : tap * stride + count] for tap in range(window)])
 
 
+def default_ridge(s: Array, rank: int, noise: float, stride: int) -> float:
+    """From the singular values of the states, as a share of their energy."""
+    shares = s**2 / np.sum(s**2)
+    residual = np.sum(shares[rank:])
+    if residual <= 1e-9:
+        return 0
+    strong = min(100 * residual, 0.01)
+    if noise == 0:
+        return strong
+    gentle = min(strong, 0.01 * shares[rank - 1] / stride)  # for when all that is left is noise
+    margin = 3 if len(s) >= 32 else 2
+    return gentle * (strong / gentle) ** np.interp(
+        s[rank] / noise, [2 / 3 * margin, margin], [0, 1]
+    )
+
+
 def fit(
     trials: list[Array],
     *,
@@ -28,14 +44,11 @@ def fit(
     U, s, Vh = np.linalg.svd(X, full_matrices=False)
 
     kept = int(np.sum(s > 1e-12 * s[0]))
-    if rank is None:
-        noise_floor = 3 * np.median(s[8:]) if len(s) > 8 else 0
-        rank = int(np.clip(np.sum(s > noise_floor), 1, 8))
-    rank = min(rank, kept)
+    noise = np.median(s[8:]) if len(s) > 8 else 0
+    rank = min(kept, rank or int(np.clip(np.sum(s > 3 * noise), 1, 8)))
     if ridge is None:
-        ridge = min(100 * np.sum(s[rank:] ** 2) / np.sum(s**2), 0.01)
-        if ridge <= 1e-7:  # clean data: what lies beyond the rank is dropped, not damped
-            ridge, kept = 0, rank
+        ridge = default_ridge(s, rank, noise, stride)
+        kept = kept if ridge else rank  # what clean data has beyond the rank is dropped
     U, s, Vh, penalty = U[:, :kept], s[:kept], Vh[:kept], ridge * np.sum(s**2)
 
     # B = Cxx^(-1/2) [Cxx^(-1/2) Cxy]_rank in Y = X B, with Cxx = X^H X + penalty.

@@ -119,10 +119,12 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
         return self.classes_[scores.argmax(axis=1)]
 
     def _fit_views(self, X: Any, count: int, random: np.random.Generator) -> list[Spectra]:
-        spectra, series = given_spectra(X), []
+        spectra = given_spectra(X)
+        series: list[Array] = []
         if spectra is None:
             recordings = read_many("X", as_series(X), self.time_axis)
-            self._channel_names, series = recordings.channel_names, plain_series(recordings)
+            self._channel_names = recordings.channel_names
+            series, self._rate = plain_series(recordings, None)
         if len(spectra or series) != count:
             raise ValueError(f"X has {len(spectra or series)} series, but y has {count} labels")
         self._views = plan_views(series) if series else []
@@ -139,7 +141,7 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
             )
         if spectra is None:
             recordings = read_many("X", as_series(X), self.time_axis, None, self._channel_names)
-            series = plain_series(recordings)
+            series, _ = plain_series(recordings, self._rate)
             if (channels := series[0].shape[1]) != (expected := len(self._views[0].centre)):
                 raise ValueError(f"X has {channels} channels, but had {expected} in fit")
         parts = []

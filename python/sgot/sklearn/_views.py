@@ -8,6 +8,7 @@ import numpy as np
 from sgot._checks import Array
 from sgot._estimation.fitting import fit_many
 from sgot._estimation.recordings import SHORTEST, Recordings
+from sgot._estimation.resampling import bring_to_rate, choose_rates
 from sgot._features import GaussianFeatures
 from sgot._spectrum import Spectra
 
@@ -20,17 +21,22 @@ _FEATURES = 128
 _OFFSET = 10.0
 
 
-def plain_series(recordings: Recordings) -> list[Array]:
-    """Real (time, channels) arrays, one for each series."""
+def plain_series(recordings: Recordings, rate: float | None) -> tuple[list[Array], float | None]:
+    """Real (time, channels) arrays at one rate, and that rate if time stamps give one."""
     if len(recordings.trials) != len(recordings):
         raise ValueError("X must hold one trial for each series")
+    if not np.isnan(recordings.rates).all():
+        rates = choose_rates(recordings, None, rate)
+        rate = rate or float(rates.min())
+        bring_to_rate(recordings, rates, rate)
     for index, length in enumerate(recordings.lengths()):
         recordings.require_finite(index)
         if length < SHORTEST:
             raise ValueError(f"{recordings.label(index)} is too short: it has {length} samples")
-    if any(np.iscomplexobj(trial) for trial in recordings.trials):
-        return [np.hstack([trial.real, trial.imag], dtype=float) for trial in recordings.trials]
-    return [np.asarray(trial, float) for trial in recordings.trials]
+    trials = recordings.trials
+    if any(np.iscomplexobj(trial) for trial in trials):
+        trials = [np.hstack([trial.real, trial.imag]) for trial in trials]
+    return [np.asarray(trial, float) for trial in trials], rate
 
 
 @dataclass
@@ -41,7 +47,7 @@ class View:
     differences: bool
     clock: bool
     centre: Array
-    spread: float
+    spread: Array  # divides the channels, to a total variance of 1
     spectra: Spectra | None = None  # of the training series
 
     @property
@@ -85,9 +91,14 @@ def plan_views(series: list[Array]) -> list[View]:
     for differences in False, True:
         values = np.concatenate([np.diff(item, axis=0) if differences else item for item in series])
         size = np.abs(values).max() or 1.0
-        spread = size * (np.sqrt((values / size).var(axis=0).sum()) or 1.0)
-        views += [
-            View(max(1, int(length * share)), differences, clock, values.mean(axis=0), spread)
-            for share, clock in itertools.product(_SPANS, (False, True))
-        ]
+        deviations = size * (values / size).std(axis=0)
+        # The channels may share a unit, whose ratios matter, or not. Half the views take each side.
+        shared = np.full_like(deviations, np.hypot.reduce(deviations) or 1.0)
+        own = np.where(deviations > 1e-12 * size, deviations * len(deviations) ** 0.5, shared)
+        for scale, clock in itertools.product(range(len(_SPANS)), (False, True)):
+            span, spread = (
+                max(1, int(length * _SPANS[scale])),
+                own if (scale + clock) % 2 else shared,
+            )
+            views.append(View(span, differences, clock, values.mean(axis=0), spread))
     return views

@@ -1,13 +1,14 @@
-#include "estimation/linear_algebra.hpp"
+#include "support/linear_algebra.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
-#include "estimation/routines.hpp"
+#include "support/lapack_source.hpp"
 
 namespace sgot {
 namespace {
@@ -15,9 +16,11 @@ namespace {
 // LAPACK's blocked routines want work arrays of this many columns.
 constexpr int kBlock = 64;
 
+RoutineFinder find_routine = nullptr;
+
 struct Routine {
   const char *name, *arguments;
-  void* address = nullptr;
+  mutable std::atomic<void*> address = nullptr;
 
   // Passes values by address, as Fortran does, and returns the status that ends every call.
   template <class... Arguments>
@@ -29,9 +32,10 @@ struct Routine {
         return &value;
       }
     };
+    if (!address) address = find_routine(name, arguments);
     int status = 0;
     using Function = void (*)(decltype(pointer(values))..., int*);
-    reinterpret_cast<Function>(address)(pointer(values)..., &status);
+    reinterpret_cast<Function>(address.load())(pointer(values)..., &status);
     return status;
   }
 
@@ -56,11 +60,7 @@ int size(Eigen::Index count) { return static_cast<int>(count); }
 
 }  // namespace
 
-void load_lapack(const RoutineFinder& find) {
-  for (Routine* routine : {&dstein, &dgesdd, &zgesdd, &dgeqrf, &zgeqrf, &dormqr, &zunmqr}) {
-    if (!routine->address) routine->address = find(routine->name, routine->arguments);
-  }
-}
+void set_lapack_source(RoutineFinder find) { find_routine = find; }
 
 Eigen::MatrixXd tridiagonal_eigenvectors(const Eigen::VectorXd& diagonal,
                                          const Eigen::VectorXd& off_diagonal,
@@ -76,15 +76,20 @@ Eigen::MatrixXd tridiagonal_eigenvectors(const Eigen::VectorXd& diagonal,
 }
 
 template <class S>
-Svd<S>::Svd(Matrix<S> matrix) {
+Svd<S>::Svd(Matrix<S> matrix, bool with_vectors) {
   const int m = size(matrix.rows()), n = size(matrix.cols()), k = std::min(m, n);
-  u.resize(m, k), v_adjoint.resize(k, n), values.resize(k);
+  values.resize(k);
+  if (k == 1 && !with_vectors) {
+    values[0] = matrix.norm();
+    return;
+  }
+  if (with_vectors) u.resize(m, k), v_adjoint.resize(k, n);
   const Eigen::Index longer = std::max(m, n);
   Vector<S> work(Eigen::Index{4} * k * k + kBlock * (longer + 3 * k));
   Eigen::VectorXi integers(8 * k);
   const auto call = [&](const Routine& routine, auto... more_work) {
-    routine('S', m, n, matrix.data(), m, values.data(), u.data(), m, v_adjoint.data(), k,
-            work.data(), size(work.size()), more_work..., integers.data());
+    routine(with_vectors ? 'S' : 'N', m, n, matrix.data(), m, values.data(), u.data(), m,
+            v_adjoint.data(), k, work.data(), size(work.size()), more_work..., integers.data());
   };
   if constexpr (kIsReal<S>) {
     call(dgesdd);
@@ -119,8 +124,8 @@ Matrix<S> Qr<S>::q_times(const Matrix<S>& coordinates) const {
 }
 
 template struct Svd<double>;
-template struct Svd<Complex>;
+template struct Svd<std::complex<double>>;
 template class Qr<double>;
-template class Qr<Complex>;
+template class Qr<std::complex<double>>;
 
 }  // namespace sgot

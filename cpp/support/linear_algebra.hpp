@@ -1,9 +1,8 @@
-// The dense factorisations of the estimator, for real and complex matrices.
+// Dense factorisations by LAPACK, for real and complex matrices.
 #pragma once
 
 #include <Eigen/Core>
-
-#include "spectrum/operator.hpp"
+#include <complex>
 
 namespace sgot {
 
@@ -19,7 +18,7 @@ Eigen::MatrixXd tridiagonal_eigenvectors(const Eigen::VectorXd& diagonal,
 
 template <class S>
 struct Svd {
-  explicit Svd(Matrix<S> matrix);  // the thin one
+  explicit Svd(Matrix<S> matrix, bool with_vectors = true);  // the thin one
 
   Matrix<S> u, v_adjoint;
   Eigen::VectorXd values;

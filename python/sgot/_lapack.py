@@ -1,17 +1,15 @@
 """Lends SciPy's LAPACK to the core."""
 
-import functools
 import re
 from typing import Any
 
-from sgot._core import core
+from scipy.linalg import cython_lapack
 
 _SPELLINGS = {r"char \*": "c", r"int \*": "i", r"\w+_d \*": "d", r"\w+double_complex \*": "z"}
 
 
-def _find(name: str, arguments: str) -> Any:
-    from scipy.linalg import cython_lapack
-
+def find_routine(name: str, arguments: str) -> Any:
+    """The capsule of a routine, for the core to call, once its signature is checked."""
     capsule = cython_lapack.__pyx_capi__[name]
     # A capsule's name is its C signature, which would change with, say, 64-bit integers.
     signature = repr(capsule).split('"')[1]
@@ -21,8 +19,3 @@ def _find(name: str, arguments: str) -> Any:
     if spelled != f"void ({''.join(f'<{letter}>' for letter in arguments)})":
         raise ImportError(f"SciPy's {name} has a signature that sgot does not know: {signature}")
     return capsule
-
-
-@functools.cache
-def load_lapack() -> None:
-    core.bind_lapack(_find)
