@@ -1,7 +1,6 @@
 """Timing, memory and the rows that the benchmarks report."""
 
 import ctypes
-import functools
 import gc
 import re
 import sys
@@ -13,6 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+_LONG_SECONDS = 3
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -23,11 +24,12 @@ class Settings:
         return min(full, max(least, full // 100)) if self.quick else full
 
     def best_time(self, action: Callable[[], object], budget: float = 1.0) -> float:
-        """The least time of as many runs as fit the budget; a slow action runs only twice."""
-        budget, best, runs = 0 if self.quick else budget, float("inf"), 0
-        start = time.perf_counter()
-        while runs < 2 - self.quick or time.perf_counter() - start < budget:
-            best, runs = min(best, elapsed(action)), runs + 1
+        """The least time of as many runs as fit the budget, and of two unless they are long."""
+        start, best = time.perf_counter(), elapsed(action)
+        if not self.quick and best < _LONG_SECONDS:
+            best = min(best, elapsed(action))
+            while time.perf_counter() - start < budget:
+                best = min(best, elapsed(action))
         return best
 
 
@@ -85,9 +87,13 @@ def with_peak_memory(action: Callable[[], object]) -> tuple[object, float | None
     return result, _status_mb("VmHWM") - before
 
 
-@functools.cache
+_dgemm_rates: list[float] = []
+
+
 def dgemm_rate() -> float:
-    """Flops per second of NumPy's matrix product."""
-    a, b = np.random.default_rng(0).standard_normal((2, 1200, 1200))
-    out = np.empty_like(a)
-    return 2 * len(a) ** 3 / min(elapsed(lambda: np.matmul(a, b, out=out)) for _ in range(8))
+    """The best flops per second of NumPy's matrix product so far; a slow spell would flatter us."""
+    a, b = np.ones((2, 1000, 1000))
+    out, runs = np.empty_like(a), 2 if _dgemm_rates else 30
+    best = min(elapsed(lambda: np.matmul(a, b, out=out)) for _ in range(runs))
+    _dgemm_rates.append(2 * len(a) ** 3 / best)
+    return max(_dgemm_rates)

@@ -71,15 +71,18 @@ def large_jobs(settings: Settings) -> Iterator[Row]:
         f"`nearest`, k=5, {count:,} of d=8, r=4", seconds, error, None, _process_memory(peak, 1000)
     )
 
-    count, block = settings.size(30_000), settings.size(2048, 100)
-    baseline = _in_fresh_process(_in_memory, count)
-    yield Row(f"`pairwise` in memory, {count:,} of d=64, r=8", baseline)
-    for case, workers, target in ("the same into Zarr", 0, 80), ("on two Dask workers", 2, 75):
+    small, block = settings.size(12_000), settings.size(2048, 100)
+    baseline = _in_fresh_process(_in_memory, small)
+    yield Row(f"`pairwise` in memory, {small:,} of d=64, r=8", baseline)
+    for case, count, workers, target in [
+        ("into Zarr", settings.size(30_000), 0, 80),
+        ("into Zarr on two Dask workers", small, 2, 75),
+    ]:
         seconds, error, peak = _in_fresh_process(_into_zarr, count, block, workers)
-        rate = {"of the in-memory rate": Figure(100 * baseline / seconds, target, unit="%")}
-        yield Row(
-            case, seconds, error, None, ({} if workers else _process_memory(peak, 1500)) | rate
-        )
+        share = math.comb(count, 2) / seconds / (math.comb(small, 2) / baseline)
+        figures = {} if workers else _process_memory(peak, 1500)
+        figures["of the in-memory rate"] = Figure(100 * share, target, unit="%")
+        yield Row(f"{case}, {count:,} of the same", seconds, error, None, figures)
 
 
 def growth(settings: Settings) -> Iterator[Row]:

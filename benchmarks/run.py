@@ -45,8 +45,7 @@ def main() -> None:
     import_module("scipy.linalg")  # its BLAS must be loaded to be limited
     settings, missed = Settings(arguments.quick, arguments.data), 0
     with threadpool_limits(1):
-        machine = report.machine()
-        print(machine)
+        print(report.machine())
         for name in arguments.sections or SECTIONS:
             print(f"\n{name}")
             rows = []
@@ -61,7 +60,7 @@ def main() -> None:
                     raise SystemExit(f"{row.case}: the result is wrong by {row.error}")
             if arguments.write:
                 report.replace_section(DOCS / "performance.md", name, report.table(rows))
-                report.replace_section(DOCS / "performance.md", "machine", machine)
+                report.replace_section(DOCS / "performance.md", "machine", report.machine())
                 if name == "headline":
                     report.draw(rows, DOCS / "images" / "performance.png")
     print(
