@@ -11,7 +11,8 @@ from sgot._barycenter import barycenter, interpolate
 from sgot._blocks import pairwise_to_zarr
 from sgot._collections import cost_matrices, paired, pairwise
 from sgot._config import show_config
-from sgot._estimation.fitting import FitOptions, fit, fit_many
+from sgot._estimation.fitting import fit, fit_many
+from sgot._estimation.settings import FitOptions
 from sgot._features import GaussianFeatures
 from sgot._match import Match, match
 from sgot._neighbours import nearest, neighbor_graph
