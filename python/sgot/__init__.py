@@ -19,7 +19,8 @@ from sgot._neighbours import nearest, neighbor_graph
 from sgot._options import Options
 from sgot._pair import cost_matrix, distance, principal_angles
 from sgot._recipe import Recipe
-from sgot._spectrum import Spectra, Spectrum, load
+from sgot._spectra import Spectra, load
+from sgot._spectrum import Spectrum
 
 __all__ = [
     "FitOptions",
@@ -52,6 +53,8 @@ _SUBMODULES = ("baselines", "compat", "datasets", "plot", "reference", "sklearn"
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("sgot")
     if name in _SUBMODULES:
         return import_module(f"sgot.{name}")
     raise AttributeError(f"module 'sgot' has no attribute {name!r}")

@@ -13,7 +13,7 @@ from sgot._core import core
 from sgot._options import Metric, Options, compiled, metric_between, uses_shortcuts
 from sgot._progress import Progress
 from sgot._resources import count_threads, require_memory
-from sgot._spectrum import Collection, Spectra, as_collection
+from sgot._spectra import Collection, Spectra, as_collection
 
 _OUTPUT_TYPES = np.dtype(np.float64), np.dtype(np.float32)
 

@@ -11,7 +11,7 @@ from sgot._core import core
 from sgot._options import Options
 from sgot._progress import Progress
 from sgot._resources import require_memory
-from sgot._spectrum import Collection, as_collection
+from sgot._spectra import Collection, as_collection
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix

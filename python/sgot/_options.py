@@ -8,7 +8,7 @@ import numpy as np
 
 from sgot import _checks
 from sgot._core import core
-from sgot._spectrum import DT_TOLERANCE, Packed, require_comparable
+from sgot._packed import DT_TOLERANCE, Packed, require_comparable
 
 MARTIN_FLOOR = 1e-12
 # By default, eigenvalues that differ by 1 / dt cost this share of orthogonal subspaces.

@@ -10,7 +10,7 @@ from sgot._checks import Array
 from sgot._core import core
 from sgot._resources import count_threads, require_memory
 
-MAX_RANK = 10_000
+MAX_RANK = 5_000
 # Input that is not complex128 is converted this many entries at a time.
 _CHUNK_ENTRIES = 1 << 22
 _COMPLEX = np.dtype(complex)

@@ -10,9 +10,10 @@ import numpy as np
 
 from sgot._checks import Array
 from sgot._collections import pairwise
+from sgot._packed import DT_TOLERANCE, require_comparable
 from sgot._parallel import map_in_threads
 from sgot._resources import count_threads, require_memory, serial_blas
-from sgot._spectrum import DT_TOLERANCE, Collection, Spectra, as_collection, require_comparable
+from sgot._spectra import Collection, Spectra, as_collection
 
 __all__ = ["eigenvalue_transport", "hilbert_schmidt", "operator_norm", "subspace_transport"]
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sgot import _checks
 from sgot._checks import Array
 from sgot._match import Match
-from sgot._spectrum import Collection, as_collection
+from sgot._spectra import Collection, as_collection
 
 __all__ = ["distance_matrix", "embedding", "matching", "spectrum"]
 

@@ -12,7 +12,8 @@ from sgot._estimation.recordings import Recordings, read_many, read_one
 from sgot._estimation.settings import FitOptions, settle_recipe, template_of
 from sgot._recipe import Recipe
 from sgot._resources import count_threads
-from sgot._spectrum import Spectra, Spectrum
+from sgot._spectra import Spectra
+from sgot._spectrum import Spectrum
 
 _FINEST_RESOLUTION = 1e-12
 

@@ -12,8 +12,8 @@ from sgot._estimation.lifting import sample_states
 from sgot._estimation.recordings import Recordings
 from sgot._estimation.taps import default_taps
 from sgot._features import fix_features
+from sgot._packed import Packed
 from sgot._recipe import Recipe
-from sgot._spectrum import Packed
 
 _FEATURE_RIDGE = 0.1
 _LARGEST_RIDGE = 1e6

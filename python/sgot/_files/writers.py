@@ -13,7 +13,7 @@ import numpy as np
 
 from sgot._atomic import replacing
 from sgot._checks import Array
-from sgot._spectrum import Spectra
+from sgot._spectra import Spectra
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -13,7 +13,7 @@ from sgot._checks import Array
 from sgot._collections import pairwise
 from sgot._estimation.recordings import read_many
 from sgot._resources import require_memory
-from sgot._spectrum import Spectra
+from sgot._spectra import Spectra
 from sgot.sklearn._shared import SeriesEstimator, as_series, given_spectra
 from sgot.sklearn._views import plain_series, plan_views
 

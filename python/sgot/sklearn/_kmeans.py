@@ -11,7 +11,8 @@ from sgot._barycenter import barycenter
 from sgot._checks import Array
 from sgot._collections import pairwise
 from sgot._estimation.fitting import fit_many
-from sgot._spectrum import Spectra, Spectrum
+from sgot._spectra import Spectra
+from sgot._spectrum import Spectrum
 from sgot.sklearn._shared import SeriesEstimator, as_series, given_spectra
 
 # Centres need only keep up with the assignment, which then changes again.

@@ -7,7 +7,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from sgot._options import Options
-from sgot._spectrum import Spectra, Spectrum, as_collection
+from sgot._spectra import Spectra, as_collection
+from sgot._spectrum import Spectrum
 
 
 class SeriesEstimator(BaseEstimator):

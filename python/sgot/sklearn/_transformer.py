@@ -9,7 +9,7 @@ from sgot._checks import Array
 from sgot._collections import pairwise
 from sgot._estimation.fitting import fit_many
 from sgot._features import GaussianFeatures
-from sgot._spectrum import Spectra
+from sgot._spectra import Spectra
 from sgot.sklearn._shared import SeriesEstimator, as_series
 
 

@@ -10,7 +10,7 @@ from sgot._estimation.fitting import fit_many
 from sgot._estimation.recordings import SHORTEST, Recordings
 from sgot._estimation.resampling import bring_to_rate, choose_rates
 from sgot._features import GaussianFeatures
-from sgot._spectrum import Spectra
+from sgot._spectra import Spectra
 
 # These were chosen by cross-validation on the training splits of nine UEA and UCR sets.
 _SPANS = 0.04, 0.12, 0.3  # of a state, as shares of the median length
