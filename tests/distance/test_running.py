@@ -3,6 +3,7 @@
 import _thread
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -47,6 +48,15 @@ def test_a_call_after_fork():
         assert_array_equal(pool.apply_async(whole_pipeline, [2]).get(timeout=120), expected)
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts background jobs with Ctrl-C ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("job", [*SOLVERS, "fit", "matrices"])
 def test_ctrl_c_stops_a_job_that_would_take_hours(job, threads):
