@@ -50,7 +50,9 @@ def read_table(path: Path, encoding: str, id_column: str | None) -> Any:
         separator, header = ";", rows[start - 1].cells
         data = [_Row(row.line, [",".join(row.cells)]) for row in data]
 
-    width = max(len(header), *(len(row.cells) for row in data))
+    # Empty cells at the ends of rows count too, or pandas would cut off what stands beneath them.
+    padded = 0 if separator == " " else dict(lines)[data[0].line].count(separator) + 1
+    width = max(padded, len(header), *(len(row.cells) for row in data))
     names = [name or k for k, name in itertools.zip_longest(range(width), header)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(f"{path} has several columns named {repeated[0]!r}")
