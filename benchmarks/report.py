@@ -5,6 +5,8 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
+from threadpoolctl import threadpool_info
+
 from harness import Figure, Row, dgemm_rate
 from sgot._config import describe
 
@@ -55,9 +57,11 @@ def table(rows: list[Row]) -> str:
 def machine() -> str:
     cpu_info = Path("/proc/cpuinfo")
     models = re.findall(r"model name\s*: (.*)", cpu_info.read_text()) if cpu_info.exists() else []
+    kernels = {library.get("architecture") for library in threadpool_info()} - {None}
     facts = {
         "CPU": models[0] if models else platform.processor(),
         "dgemm on one core": f"{dgemm_rate() / 1e9:.1f} GFLOP/s",
+        "BLAS kernels": ", ".join(sorted(kernels)) or "unknown",
         **describe(),
         **{name: version(name) for name in _PEERS},
     }

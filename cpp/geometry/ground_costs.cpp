@@ -152,7 +152,7 @@ void GroundCosts::blend(Blend blend) {
         }
       }
     }
-    fill_to(pairing_ == Pairing::kAtoms ? 2 * crossed : crossed);
+    fill_to(planes().size());
   });
 }
 
@@ -179,8 +179,8 @@ void GroundCosts::gather(int lane, double* out, std::ptrdiff_t row_step) const {
   offsets_.resize(2 * columns);
   for (std::size_t j = 0; j < columns; ++j) {
     const Atom& b = other.atoms[j];
-    offsets_[j] = b.conjugated * plane_size_ + index(0, b.slot);
-    offsets_[columns + j] = !b.conjugated * plane_size_ + index(0, b.slot);
+    offsets_[j] = index(0, b.slot, b.conjugated);
+    offsets_[columns + j] = index(0, b.slot, !b.conjugated);
   }
   const bool has_subspaces = row_->shape.has_subspaces || other.shape.has_subspaces;
   for (const Atom& a : row_->atoms) {

@@ -30,9 +30,15 @@ class GroundCosts {
   // Combines the two into costs.
   void blend(Blend blend);
 
-  // The plane of costs between slots. Not for Pairing::kAtoms.
-  const double* slot_costs() const { return costs_.data(); }
-  std::size_t plane_size() const { return plane_size_; }
+  // The costs between slots. Only Pairing::kAtoms has crossed ones, which follow the direct.
+  std::span<const double> planes() const {
+    return {costs_.data(), (pairing_ == Pairing::kAtoms ? 2 : 1) * plane_size_};
+  }
+  // Where the lanes of row slot i and strip slot j begin in the planes.
+  std::size_t index(int i, int j, bool crossed = false) const {
+    return crossed * plane_size_ +
+           (std::size_t{1} * i * strip_->shape().slots() + j) * strip_->lanes();
+  }
 
   // One pair's matrix of costs: between atoms for Pairing::kAtoms, else between slots.
   void gather(int lane, double* out, std::ptrdiff_t row_step) const;
@@ -42,9 +48,6 @@ class GroundCosts {
   void measure_slots(Formula formula, int i, int j_begin, int j_end);
   Lanes refine_small_angles(Lanes sin2, int i, int j, int lane, bool crossed) const;
   double subspace_cost(const Atom& in_row, const Operator& other, const Atom& in_other) const;
-  std::size_t index(int i, int j) const {
-    return (std::size_t{1} * i * strip_->shape().slots() + j) * strip_->lanes();
-  }
 
   const Metric& metric_;
   const Operator* row_ = nullptr;

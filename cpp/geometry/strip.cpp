@@ -11,7 +11,8 @@ void Strip::pack(Operators operators, bool with_vectors) {
     panels_[kLeft].pack(operators, kLeft);
   }
   const int width = lanes();
-  double* values = slots_.reserve(std::size_t{3} * shape().slots() * width);
+  double* values = slots_.reserve(std::size_t{kPlanes} * shape().slots() * width);
+  has_twin_.assign(shape().slots(), false);
   radius_ = 0;
   for (int lane = 0; lane < width; ++lane) {
     const Operator& source = *operators[std::min(lane, size() - 1)];
@@ -22,7 +23,12 @@ void Strip::pack(Operators operators, bool with_vectors) {
       out[0] = slot.eigenvalue.real();
       out[width] = slot.eigenvalue.imag();
       out[2 * width] = slot.mass * per_mass;
-      out += 3 * width;
+      out[4 * width] = 0;
+      out += kPlanes * width;
+    }
+    for (const Atom& atom : source.atoms) {
+      values[(kPlanes * atom.slot + 3 + atom.conjugated) * width + lane] = atom.mass * per_mass;
+      has_twin_[atom.slot] |= atom.conjugated;
     }
   }
 }

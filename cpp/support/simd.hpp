@@ -9,6 +9,7 @@
 namespace sgot {
 
 using Lanes = xsimd::batch<double>;
+using LaneMask = Lanes::batch_bool_type;
 inline constexpr int kLanes = static_cast<int>(Lanes::size);
 
 inline constexpr double kEpsilon = std::numeric_limits<double>::epsilon();

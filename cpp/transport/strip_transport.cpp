@@ -12,45 +12,10 @@ namespace {
 
 // Powers of costs are trusted between these; past them the general solver rescales the problem.
 constexpr double kSmallestPower = 1e-280, kLargestPower = 1e280;
-// The time of the shortest-path solver per entry of its matrix, in steps of the subset programme.
-constexpr double kStepsPerEntry = 32;
-// Building the programme's table takes as long as running it for many vectors.
-constexpr int kFewestForProgramme = 3;
-
-int count_sites(const Operator& source, Pairing pairing) {
-  return pairing == Pairing::kAtoms ? static_cast<int>(source.atoms.size()) : source.shape.slots();
-}
-
-void write_masses(const Operator& source, Pairing pairing, double scale, double* out) {
-  if (pairing == Pairing::kAtoms) {
-    for (const Atom& atom : source.atoms) *out++ = scale * atom.mass;
-  } else {
-    for (const Slot& slot : source.slots) *out++ = scale * slot.mass;
-  }
-}
-
-// Every row pays at least its least cost, and every column at least its least excess over those.
-Lanes lower_bound(const StripProblems& problems, const double* powers, int lane, double* excesses) {
-  const int columns = problems.strip.shape().slots(), lanes = problems.strip.lanes();
-  for (int j = 0; j < columns; ++j) store(excesses + j * kLanes, kInfinity);
-  Lanes bound(0.0);
-  const double* row = powers + lane;
-  for (const Slot& slot : problems.row.slots) {
-    Lanes lowest = load(row);
-    for (int j = 1; j < columns; ++j) lowest = xsimd::min(lowest, load(row + j * lanes));
-    bound += slot.mass * lowest;
-    for (int j = 0; j < columns; ++j) {
-      double* excess = excesses + j * kLanes;
-      store(excess, xsimd::min(load(excess), load(row + j * lanes) - lowest));
-    }
-    row += columns * lanes;
-  }
-  bound /= problems.row.total_mass;
-  for (int j = 0; j < columns; ++j) {
-    bound += load(problems.strip.shares(j) + lane) * load(excesses + j * kLanes);
-  }
-  return bound;
-}
+// The time of the simplex method per entry of its matrix, in steps of the subset programme.
+constexpr double kStepsPerEntry = 26;
+// A vector takes as long as about this many pairs do alone.
+constexpr int kFewestForLanes = 3;
 
 }  // namespace
 
@@ -74,11 +39,20 @@ bool StripTransport::fits_shortcuts(const StripProblems& problems) const {
 const SubsetProgramme* StripTransport::programme_for(const StripProblems& problems) {
   const Shape &a = problems.row.shape, &b = problems.strip.shape();
   if (problems.pairing == Pairing::kAtoms || !a.unit_masses || !b.unit_masses ||
-      problems.strip.size() < kFewestForProgramme ||
-      SubsetProgramme::count_steps(a, b) > kStepsPerEntry * kLanes * a.slots() * b.slots()) {
+      problems.strip.size() < kFewestForLanes ||
+      SubsetProgramme::count_steps(a, b) > kStepsPerEntry * a.slots() * b.slots()) {
     return nullptr;
   }
   return &programmes_.try_emplace({a, b}, a, b).first->second;
+}
+
+bool StripTransport::prepare_simplex(const StripProblems& problems) {
+  if (problems.strip.size() < kFewestForLanes || problems.row.shape.has_subspaces ||
+      problems.strip.shape().has_subspaces) {
+    return false;
+  }
+  poser_.prepare(problems);
+  return poser_.rows() + poser_.columns() <= kMostSimplexNodes;
 }
 
 void StripTransport::mark_wanted(const StripProblems& problems, const double* powers, bool prune) {
@@ -89,18 +63,17 @@ void StripTransport::mark_wanted(const StripProblems& problems, const double* po
   }
   wanted_.back() &= (1u << (size - problems.strip.lanes() + kLanes)) - 1;
   if (!prune) return;
-  double* excesses = work_.reserve(std::size_t{1} * problems.strip.shape().slots() * kLanes);
   for (int lane = 0; lane < size; lane += kLanes) {
     // The margins keep a tie, which rounding or underflow could lift past its cutoff.
-    const Lanes bound = lower_bound(problems, powers, lane, excesses) - kSmallestPower;
+    const Lanes bound = lower_bound(problems, powers, lane, work_) - kSmallestPower;
     const Lanes least = power(xsimd::max(bound, Lanes(0.0)), 1 / metric_.p) * (1 - 1e-10);
     wanted_[lane / kLanes] &=
         static_cast<unsigned>((least <= load(problems.cutoffs + lane)).mask());
   }
 }
 
-void StripTransport::solve_in_lanes(const SubsetProgramme& programme, const double* powers,
-                                    int lanes, double* means) {
+void StripTransport::run_programme(const SubsetProgramme& programme, const double* powers,
+                                   int lanes, double* means) {
   for (auto begin = wanted_.begin(); begin != wanted_.end();) {
     const auto end = std::find(begin, wanted_.end(), 0u);
     programme.solve(powers, lanes, static_cast<int>(begin - wanted_.begin()) * kLanes,
@@ -111,22 +84,22 @@ void StripTransport::solve_in_lanes(const SubsetProgramme& programme, const doub
 
 double StripTransport::solve_alone(const StripProblems& problems, int lane) {
   const Operator &a = problems.row, &b = problems.strip[lane];
-  const int rows = count_sites(a, problems.pairing), columns = count_sites(b, problems.pairing);
+  const int rows = problems.count_sites(a), columns = problems.count_sites(b);
   const std::size_t size = std::size_t{1} * rows * round_up(columns);
   double* matrix = matrix_.reserve(size);
   for (std::size_t end = size; end > 0; end -= round_up(columns)) store(matrix + end - kLanes, 0.0);
   problems.costs.gather(lane, matrix, round_up(columns));
   if (metric_.p != 1) raise(matrix, size, metric_.p, matrix);
   double* masses = masses_.reserve(rows + columns);
-  write_masses(a, problems.pairing, b.total_mass, masses);
-  write_masses(b, problems.pairing, a.total_mass, masses + rows);
+  problems.write_masses(a, b.total_mass, masses);
+  problems.write_masses(b, a.total_mass, masses + rows);
   return solve_by_shortest_paths(
       {rows, columns, matrix, masses, masses + rows, a.total_mass * b.total_mass}, work_);
 }
 
 bool StripTransport::has_underflowed(const StripProblems& problems, int lane) {
-  const int columns = count_sites(problems.strip[lane], problems.pairing);
-  const int size = count_sites(problems.row, problems.pairing) * columns;
+  const int columns = problems.count_sites(problems.strip[lane]);
+  const int size = problems.count_sites(problems.row) * columns;
   double* matrix = matrix_.reserve(size);
   problems.costs.gather(lane, matrix, columns);
   const double smallest = std::pow(kSmallestPower, 1 / metric_.p);
@@ -135,7 +108,7 @@ bool StripTransport::has_underflowed(const StripProblems& problems, int lane) {
 
 void StripTransport::defer(const StripProblems& problems, int lane, TransportBatch& batch) {
   const Operator &a = problems.row, &b = problems.strip[lane];
-  const int rows = count_sites(a, problems.pairing), columns = count_sites(b, problems.pairing);
+  const int rows = problems.count_sites(a), columns = problems.count_sites(b);
   const auto extend = [](std::vector<double>& values, std::size_t count) {
     values.resize(values.size() + count);
     return values.data() + values.size() - count;
@@ -143,8 +116,8 @@ void StripTransport::defer(const StripProblems& problems, int lane, TransportBat
   batch.rows.push_back(rows);
   batch.columns.push_back(columns);
   problems.costs.gather(lane, extend(batch.costs, std::size_t{1} * rows * columns), columns);
-  write_masses(a, problems.pairing, 1 / a.total_mass, extend(batch.supplies, rows));
-  write_masses(b, problems.pairing, 1 / b.total_mass, extend(batch.demands, columns));
+  problems.write_masses(a, 1 / a.total_mass, extend(batch.supplies, rows));
+  problems.write_masses(b, 1 / b.total_mass, extend(batch.demands, columns));
   deferred_.push_back(lane);
 }
 
@@ -153,34 +126,40 @@ const std::vector<int>& StripTransport::solve(const StripProblems& problems, dou
   const int lanes = problems.strip.lanes();
   const bool fits = fits_shortcuts(problems);
   const SubsetProgramme* programme = fits ? programme_for(problems) : nullptr;
+  const bool by_simplex = fits && !programme && prepare_simplex(problems);
   // With a slot or two, solving costs no more than bounding.
   const bool prune = problems.cutoffs && fits && problems.pairing != Pairing::kAtoms &&
                      !(programme && problems.strip.shape().slots() <= 2);
-  const double* powers = problems.costs.slot_costs();
-  if (metric_.p != 1 && (programme || prune)) {
-    const std::size_t size = problems.costs.plane_size();
-    raise(powers, size, metric_.p, powers_.reserve(size));
+  const std::span planes = problems.costs.planes();
+  const double* powers = planes.data();
+  if (metric_.p != 1 && (programme || by_simplex || prune)) {
+    raise(powers, planes.size(), metric_.p, powers_.reserve(planes.size()));
     powers = powers_.data();
   }
   mark_wanted(problems, powers, prune);
-  if (programme) solve_in_lanes(*programme, powers, lanes, distances);
+  if (programme) run_programme(*programme, powers, lanes, distances);
 
   deferred_.clear();
   if (programme && !prune && metric_.p == 1) return deferred_;
   for (int first = 0; first < lanes; first += kLanes) {
     unsigned settled = wanted_[first / kLanes];
-    for (unsigned rest = programme && metric_.p == 1 ? 0 : settled; rest; rest &= rest - 1) {
+    unsigned alone = fits && !programme ? settled : 0;
+    if (by_simplex && alone) {
+      alone = solve_by_dual_simplex(poser_.pose(powers, first), alone, distances + first);
+    }
+    for (; alone; alone &= alone - 1) {
+      const int lane = first + std::countr_zero(alone);
+      distances[lane] = solve_alone(problems, lane);
+    }
+    for (unsigned rest = fits && metric_.p <= 1 ? 0 : settled; rest; rest &= rest - 1) {
       const int lane = first + std::countr_zero(rest);
-      if (fits && !programme) distances[lane] = solve_alone(problems, lane);
-      if (!fits || (metric_.p > 1 && distances[lane] < kSmallestPower * 1e20 &&
-                    has_underflowed(problems, lane))) {
+      if (!fits || (distances[lane] < kSmallestPower * 1e20 && has_underflowed(problems, lane))) {
         defer(problems, lane, batch);
         settled &= ~(1u << (lane - first));
       }
     }
     const Lanes roots = power(load(distances + first), 1 / metric_.p);
-    store(distances + first,
-          xsimd::select(Lanes::batch_bool_type::from_mask(settled), roots, Lanes(kInfinity)));
+    store(distances + first, xsimd::select(LaneMask::from_mask(settled), roots, Lanes(kInfinity)));
   }
   return deferred_;
 }

@@ -2,24 +2,14 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <utility>
 #include <vector>
 
-#include "geometry/ground_costs.hpp"
 #include "transport/general_solver.hpp"
+#include "transport/strip_problems.hpp"
 #include "transport/subset_programme.hpp"
 
 namespace sgot {
-
-struct StripProblems {
-  const Operator& row;
-  const Strip& strip;
-  const GroundCosts& costs;
-  Pairing pairing;
-  int first_lane;
-  const double* cutoffs;  // per lane, past which the distance is of no interest; or null
-};
 
 class StripTransport {
  public:
@@ -33,9 +23,10 @@ class StripTransport {
  private:
   bool fits_shortcuts(const StripProblems& problems) const;
   const SubsetProgramme* programme_for(const StripProblems& problems);
+  bool prepare_simplex(const StripProblems& problems);
   void mark_wanted(const StripProblems& problems, const double* powers, bool prune);
-  void solve_in_lanes(const SubsetProgramme& programme, const double* powers, int lanes,
-                      double* means);
+  void run_programme(const SubsetProgramme& programme, const double* powers, int lanes,
+                     double* means);
   double solve_alone(const StripProblems& problems, int lane);
   bool has_underflowed(const StripProblems& problems, int lane);
   void defer(const StripProblems& problems, int lane, TransportBatch& batch);
@@ -44,6 +35,7 @@ class StripTransport {
   const bool use_shortcuts_;
   const double largest_cost_;  // whose p-th power is safe to add up
   std::map<std::pair<Shape, Shape>, SubsetProgramme> programmes_;
+  LanePoser poser_;
   std::vector<unsigned> wanted_;  // a mask of lanes for each vector
   std::vector<int> deferred_;
   Scratch powers_, matrix_, masses_, work_;

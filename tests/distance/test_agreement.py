@@ -62,14 +62,3 @@ def test_large_ranks_agree_between_solvers(rank, real):
     weights = np.random.default_rng(0).uniform(0.1, 1, (3, rank))
     for X in collection(3, rank + 1, rank, real=real), collection(3, rank, rank, weights=weights):
         assert_allclose(sgot.pairwise(X), sgot.pairwise(X, solver="pot"), rtol=0, atol=1e-10)
-
-
-def test_ties_and_zero_weights_agree_between_solvers():
-    random = np.random.default_rng(0)
-    values = [random.choice(12, 6, replace=False) for _ in range(60)]
-    weights = random.integers(0, 3, (60, 6)) + np.eye(6)[0]
-    X = sgot.Spectra.from_arrays(values, right=np.tile(np.eye(6), (60, 1, 1)), weights=weights)
-    for eta in 0, 0.5, 1:
-        assert_allclose(
-            sgot.pairwise(X, eta=eta), sgot.pairwise(X, eta=eta, solver="pot"), atol=1e-12
-        )

@@ -103,6 +103,7 @@ def test_the_other_instruction_sets(name):
     files = [
         here / "test_agreement.py",
         here / "test_hard_cases.py",
+        here / "test_shortcuts.py",
         here.parent / "estimation/test_agreement_of_fits.py",
     ]
     output = run_python(
