@@ -1,5 +1,6 @@
 """`Spectrum`: one operator, validated and packed."""
 
+import contextlib
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -157,14 +158,14 @@ class Spectrum(Packed):
     def _projector(self) -> Array:
         """The (rank, dim) map to the coordinates along the modes.
 
-        Unlike ``left.conj().T`` it also undoes the rounding between different modes, which nearly
-        parallel ones, as in the fit of a trend, would amplify.
+        It takes only their span from the left vectors. Nearly parallel modes, as in the fit of a
+        trend, would otherwise amplify rounding by the square of their condition.
         """
-        adjoint = self._operators.left().conj()
-        try:
-            return np.linalg.solve(adjoint @ self.right, adjoint)
-        except np.linalg.LinAlgError:
-            raise ValueError("left and right are not dual, so they define no operator") from None
+        span, triangle = np.linalg.qr(self._operators.left().T)
+        if np.abs(triangle.diagonal()).min() > 1e-15:
+            with contextlib.suppress(np.linalg.LinAlgError):
+                return np.linalg.solve(span.conj().T @ self.right, span.conj().T)
+        raise ValueError("left and right are not dual, so they define no operator")
 
     def to_generator(self) -> Array:
         """The (dim, dim) matrix G with these modes and zero elsewhere, real if the system is."""

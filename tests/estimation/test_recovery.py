@@ -163,6 +163,13 @@ def test_a_trend_has_a_finite_spectrum_near_zero(series, window):
     assert fitted.prediction_error(series) < 1e-5
 
 
+@pytest.mark.parametrize("window", [2, 3, 10])
+def test_no_rounding_in_a_trend_spoils_its_prediction(window):
+    for length in range(3000, 8000, 170):
+        series = np.arange(length) * (1 + length % 7 / 3) + length % 3
+        assert sgot.fit(series, window=window).prediction_error(series) < 1e-6
+
+
 @pytest.mark.parametrize("period", [2, 3, 4, 6, 8])
 def test_an_exactly_periodic_series_has_roots_of_unity(period):
     fitted = sgot.fit(np.tile(np.eye(period)[0], 20))
