@@ -70,6 +70,11 @@ def write(path: str | os.PathLike[str], arrays: dict[str, Array], recipe: Recipe
         np.savez(file, **contents)
 
 
+def unpacked_size(archive: Any) -> int:
+    """The bytes that the arrays of an open .npz file would take."""
+    return sum(member.file_size for member in archive.zip.infolist())
+
+
 @contextmanager
 def reading(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Array], Recipe | None]]:
     """Gives a file's arrays and recipe. Errors, also those of the block, come to name the file."""
@@ -82,7 +87,7 @@ def reading(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Array], Re
                 raise ValueError("it was not written by Spectra.save")
             if (found := int(archive["sgot_format"])) != FORMAT_VERSION:
                 raise ValueError(f"its format version is {found}, which needs a newer sgot")
-            size = sum(member.file_size for member in archive.zip.infolist())
+            size = unpacked_size(archive)
             require_memory(1.5 * size, f"Loading {path}", "Save the collection in parts.")
             arrays = dict(archive)
         if ((arrays["dt"] <= 0) | np.isinf(arrays["dt"])).any():

@@ -47,7 +47,7 @@ def test_pairwise(spectra):
     expected = sgot.pairwise(spectra, eta=0.2, grassmann="geodesic")
     for ending in "d.npy", "d.csv", "d.zarr", "c.npy --condensed", "x.npy x.npz --dtype float32":
         main(f"pairwise x.npz --eta 0.2 --grassmann geodesic -o {ending}".split())
-    table = pd.read_csv("d.csv", index_col=0, float_precision="round_trip")
+    table = pd.read_csv("d.csv", index_col=0, dtype=str).map(float)
     for found in (
         np.load("d.npy"),
         table,

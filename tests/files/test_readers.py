@@ -38,6 +38,11 @@ def assert_fitted(found, series, fs):
     assert_array_equal(sgot.paired(found, sgot.fit_many(series, fs=fs)), 0)
 
 
+def test_digits_after_many_zeros_are_kept(fit):
+    series = VALUES[0, :, 0] * 1e-15
+    assert_fitted(fit("\n".join(map(np.format_float_positional, series))), [series], 1)
+
+
 @pytest.mark.parametrize(
     "text",
     [

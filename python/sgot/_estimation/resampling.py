@@ -46,7 +46,7 @@ def bring_to_rate(recordings: Recordings, rates: Array, rate: float) -> Array:
     changed = np.flatnonzero(np.abs(rates / rate - 1) > 1e-6)
     if len(changed):
         recordings.trials = list(recordings.trials)
-    for series in changed:
+    for series in changed.tolist():
         subject = f"{recordings.label(series)} has fs={rates[series]:g}"
         if max(rates[series] / rate, rate / rates[series]) > _LARGEST_RATIO:
             raise ValueError(

@@ -21,6 +21,9 @@ _COMMA_DECIMAL = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _POINT_DECIMAL = re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
+# Since version 3.1, pandas keeps every digit unasked and deprecates this option.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EVERY_DIGIT = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 class _Row(NamedTuple):
@@ -76,8 +79,8 @@ def read_table(path: Path, encoding: str, id_column: str | None) -> Any:
             keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-            float_precision="round_trip",
             low_memory=False,
+            **_EVERY_DIGIT,
         )
     except pd.errors.ParserError as error:
         cause = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + data[0].line - 1), str(error))

@@ -18,6 +18,7 @@ from sgot._files.columns import Roles, split_series
 from sgot._files.frames import SETTLED_RATE
 from sgot._files.time_stamps import names_time
 from sgot._resources import require_memory
+from sgot._storage import unpacked_size
 
 # Keyed by a name within the file, or by None if the file is one series.
 Series = dict[str | None, Any]
@@ -106,8 +107,7 @@ def _read_npz(path: Path, reading: Reading) -> Series:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             if "sgot_format" in archive:
                 raise ValueError("it holds spectra that are already fitted")
-            size = sum(member.file_size for member in archive.zip.infolist())
-            require_memory(size, f"Reading {path}", "Split the file.")
+            require_memory(unpacked_size(archive), f"Reading {path}", "Split the file.")
             is_stacked = not reading.keys and {"values", "lengths"} <= set(archive)
             clocks = [key for key in archive if names_time(key) and key not in reading.keys]
             keys = reading.keys or [key for key in archive if key not in ("fs", *clocks)]
