@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <numeric>
+#include <utility>
 
 #include "geometry/products.hpp"
 
@@ -33,14 +35,21 @@ Index strip_capacity(const Operator& first) {
   return std::clamp<Index>(affordable, 1, columns > 32 ? kLanes : panels * Panels::kWidth);
 }
 
+// By counting, since shapes are few.
+void sort_by_shape(const Collection& source, Index begin, Index end, Index* out) {
+  std::map<Shape, Index> places;
+  for (Index k = begin; k < end; ++k) ++places[source[k].shape];
+  Index taken = 0;
+  for (auto& [shape, place] : places) taken += std::exchange(place, taken);
+  for (Index k = begin; k < end; ++k) out[places[source[k].shape]++] = k;
+}
+
 }  // namespace
 
 Schedule::Ordering::Ordering(const Collection& source, bool by_shape) : indices(source.size()) {
   std::iota(indices.begin(), indices.end(), 0);
   for (Index start = 0; by_shape && start + 1 < source.size(); start += kWindow) {
-    std::stable_sort(indices.begin() + start,
-                     indices.begin() + std::min<Index>(source.size(), start + kWindow),
-                     [&](Index a, Index b) { return source[a].shape < source[b].shape; });
+    sort_by_shape(source, start, std::min<Index>(source.size(), start + kWindow), &indices[start]);
   }
   operators.reserve(indices.size());
   for (const Index index : indices) operators.push_back(&source[index]);

@@ -31,11 +31,27 @@ struct Embedding {
   int blocks() const { return stride == 1 ? window + 1 : window; }
   int block_size() const { return stride == 1 ? channels : 2 * channels; }
   int joint_size() const { return blocks() * block_size(); }
-  // Where entry i of a state lies in the joint vector; its successor's is `channels` further on.
-  Eigen::VectorXi state_entries() const {
-    return Eigen::VectorXi::NullaryExpr(dim(), [&](Eigen::Index i) {
-      return static_cast<int>(i / channels * block_size() + i % channels);
-    });
+  // A state lies in the joint vector in runs of this length, which begin a block apart.
+  Index run_length() const { return stride == 1 ? dim() : channels; }
+
+  // Of a matrix with a column for each entry of the joint vector, those of the state or of its
+  // successor, whose entries lie `channels` further on.
+  Matrix<S> state_columns(const Matrix<S>& joint, bool of_successor) const {
+    Matrix<S> chosen(joint.rows(), dim());
+    for (Index at = 0, from = of_successor * channels; at < dim(); at += run_length()) {
+      chosen.middleCols(at, run_length()) = joint.middleCols(from, run_length());
+      from += block_size();
+    }
+    return chosen;
+  }
+
+  // Likewise for its rows, and those of the state.
+  Matrix<S> state_rows(const Matrix<S>& joint) const {
+    Matrix<S> chosen(dim(), joint.cols());
+    for (Index at = 0, from = 0; at < dim(); at += run_length(), from += block_size()) {
+      chosen.middleRows(at, run_length()) = joint.middleRows(from, run_length());
+    }
+    return chosen;
   }
 
   // `rows` consecutive values from each of `count` consecutive samples, as columns.
@@ -45,7 +61,7 @@ struct Embedding {
 
   // Fills the columns of `out` with consecutive states.
   void write_states(Index first_sample, Eigen::Ref<Matrix<S>> out) const {
-    const Index run = stride == 1 ? dim() : channels;
+    const Index run = run_length();
     for (Index row = 0; row < dim(); row += run) {
       out.middleRows(row, run) = view(first_sample + row / channels * stride, run, out.cols());
     }

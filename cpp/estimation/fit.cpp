@@ -25,12 +25,18 @@ class Fitter {
     const double resolution = data_.resolutions[series];
     const RegressionSettings regression{settings_.rank, settings_.ridge, resolution,
                                         data_.bandwidths[series], settings_.stride};
-    Modes modes =
-        find_modes(regress(embed(), regression, job_), std::min(resolution, kMultiplierResolution));
+    const LowRankOperator<S> fitted = regress(embed(), regression, job_);
+    const Index next = data_.trial_bounds[data_.series_bounds[series + 1]];
+    prefetch(data_.samples + next * data_.channels,
+             sizeof(S) * data_.channels * (data_.trial_bounds.back() - next));
+    Modes modes = find_modes(fitted, std::min(resolution, kMultiplierResolution));
     if (modes.multipliers.size() == 0) {
       refuse("has no dynamics to fit: no sample says anything about the next");
     }
-    for (Complex& value : modes.multipliers) value = std::log(value) / settings_.dt;
+    for (Complex& value : modes.multipliers) {
+      // std::log takes great pains near the unit circle, for digits that no multiplier has.
+      value = Complex(std::log(std::norm(value)) / 2, std::arg(value)) / settings_.dt;
+    }
 
     RawSpectra raw;
     raw.count = 1;

@@ -1,8 +1,7 @@
 // A few chosen eigenvalues of a Hermitian matrix, and its leading eigenvectors.
 #pragma once
 
-#include <Eigen/Eigenvalues>
-
+#include "estimation/tridiagonal.hpp"
 #include "support/linear_algebra.hpp"
 
 namespace sgot {
@@ -19,8 +18,10 @@ class HermitianEigen {
 
  private:
   double scale_;
-  Eigen::Tridiagonalization<Matrix<S>> reduction_;
-  Eigen::VectorXd diagonal_, off_diagonal_;
+  Tridiagonal reduced_;
+  // Reflection k is I - factor u u^H, with u in column k; the columns are padded to whole lanes.
+  Matrix<S> reflections_;
+  Vector<S> factors_;
 };
 
 }  // namespace sgot

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <stdexcept>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace sgot {
@@ -15,33 +16,70 @@ namespace {
 // Forecasts lose the square of this to rounding.
 constexpr double kLargestCondition = 1e5;
 
-// A real matrix's conjugate pairs are exact and adjacent, with the upper half first.
-struct Eigenpairs {
-  Eigen::VectorXcd values;
-  Eigen::MatrixXcd vectors;
+// The eigenvectors of a small matrix and their dual basis, unscaled. A real matrix holds those of a
+// conjugate pair as real and imaginary parts in adjacent columns, so its symmetry stays exact.
+template <class S>
+struct Eigenbasis {
+  static constexpr bool kIsReal = std::is_same_v<S, double>;
+
+  Eigen::VectorXcd values;  // a pair has its upper half first; empty if the solver failed
+  Matrix<S> vectors, duals;
+
+  explicit Eigenbasis(const Matrix<S>& matrix) {
+    using Solver = std::conditional_t<kIsReal, Eigen::EigenSolver<Matrix<S>>,
+                                      Eigen::ComplexEigenSolver<Matrix<S>>>;
+    const Solver solver(matrix);
+    if (solver.info() != Eigen::Success) return;
+    values = solver.eigenvalues();
+    if constexpr (kIsReal) {
+      vectors = solver.pseudoEigenvectors();
+    } else {
+      vectors = solver.eigenvectors();
+    }
+    duals = Matrix<S>(vectors.adjoint()).inverse();
+  }
+
+  // 1 or -1 for the upper or lower half of a pair, and otherwise 0.
+  int half(int k) const { return kIsReal ? (values[k].imag() > 0) - (values[k].imag() < 0) : 0; }
+
+  // Mode k of `vectors` or `duals`, or of a product that ends in one of them.
+  auto mode(const Matrix<S>& columns, int k) const {
+    const int sign = half(k);
+    const S* const first = &columns(0, k - (sign < 0));
+    const S* const second = first + columns.rows();
+    return Eigen::VectorXcd::NullaryExpr(columns.rows(), [=](Eigen::Index i) {
+      return sign ? Complex(std::real(first[i]), sign * std::real(second[i])) : Complex(first[i]);
+    });
+  }
+
+  double squared_length(const Matrix<S>& columns, int k) const {
+    return columns.middleCols(k - (half(k) < 0), half(k) ? 2 : 1).squaredNorm();
+  }
+
+  // Zero multipliers are dropped, so their condition is of no concern.
+  bool is_well_conditioned(double resolution) const {
+    for (int k = 0; k < values.size(); ++k) {
+      const double limit = kLargestCondition * (half(k) ? 2 : 1);
+      if (!(std::norm(values[k]) <= resolution * resolution ||
+            squared_length(vectors, k) * squared_length(duals, k) < limit * limit)) {
+        return false;
+      }
+    }
+    return values.size() > 0;
+  }
+
+  bool are_parallel(int j, int k) const {
+    return std::norm(mode(vectors, j).dot(mode(vectors, k))) >
+           (1 - 1e-6) * squared_length(vectors, j) * squared_length(vectors, k);
+  }
 };
 
-template <class S>
-using Eigensolver = std::conditional_t<std::is_same_v<S, double>, Eigen::EigenSolver<Matrix<S>>,
-                                       Eigen::ComplexEigenSolver<Matrix<S>>>;
-
-// The eigenpairs of a small matrix and the dual basis of their vectors.
-//
 // A trend makes the matrix defective, and so leaves it without a spectrum. The least nudge that
 // splits the eigenvalue gives that of a system which follows the data just as well.
 template <class S>
-std::pair<Eigenpairs, Eigen::MatrixXcd> diagonalise(Matrix<S> matrix, double resolution) {
+Eigenbasis<S> diagonalise(Matrix<S> matrix, double resolution) {
   for (double nudge = 1e-14; nudge < 1; nudge *= 10) {
-    if (const Eigensolver<S> solver(matrix); solver.info() == Eigen::Success) {
-      Eigenpairs pairs{solver.eigenvalues(), solver.eigenvectors()};
-      Eigen::MatrixXcd duals = pairs.vectors.partialPivLu().inverse().adjoint();
-      // Zero multipliers are dropped, so their condition is of no concern.
-      const auto is_kernel = pairs.values.array().abs2() <= resolution * resolution;
-      const auto conditions = duals.colwise().norm().transpose().array();
-      if ((is_kernel || conditions < kLargestCondition).all()) {
-        return {std::move(pairs), std::move(duals)};
-      }
-    }
+    if (Eigenbasis<S> basis(matrix); basis.is_well_conditioned(resolution)) return basis;
     // Any fixed pattern without structure will do.
     for (Eigen::Index k = 0; k < matrix.size(); ++k) matrix(k) += nudge * std::sin(1.0 + k * k);
   }
@@ -49,16 +87,16 @@ std::pair<Eigenpairs, Eigen::MatrixXcd> diagonalise(Matrix<S> matrix, double res
 }
 
 // Makes the multipliers of one repeated eigenvalue equal, which is how packing knows them.
-void equalise_repeated(Eigenpairs& pairs, double resolution) {
-  for (Eigen::Index k = 0; k < pairs.values.size(); ++k) {
-    Complex& value = pairs.values[k];
-    for (Eigen::Index j = 0; j < k; ++j) {
-      if (std::norm(value - pairs.values[j]) > resolution * resolution ||
-          std::norm(pairs.vectors.col(j).dot(pairs.vectors.col(k))) > 1 - 1e-6) {
+template <class S>
+void equalise_repeated(Eigen::VectorXcd& values, const Eigenbasis<S>& basis, double resolution) {
+  for (int k = 0; k < values.size(); ++k) {
+    Complex& value = values[k];
+    for (int j = 0; j < k; ++j) {
+      if (std::norm(value - values[j]) > resolution * resolution || basis.are_parallel(j, k)) {
         continue;
       }
-      if (value == std::conj(pairs.values[j])) pairs.values[j].imag(0);
-      value = pairs.values[j];
+      if (value == std::conj(values[j])) values[j].imag(0);
+      value = values[j];
       break;
     }
     if (value.real() < 0 && std::abs(value.imag()) <= resolution / 2) value.imag(0);
@@ -71,31 +109,32 @@ template <class S>
 Modes find_modes(const LowRankOperator<S>& fitted, double resolution) {
   const int rank = static_cast<int>(fitted.image.cols());
   if (rank == 0) return {};
-  auto [pairs, duals] = diagonalise<S>(fitted.weights.adjoint() * fitted.image, resolution);
-  if constexpr (std::is_same_v<S, double>) {
-    // Inversion blurs the symmetry that folding looks for.
-    for (int k = 0; k < rank; ++k) {
-      if (pairs.values[k].imag() == 0) duals.col(k).imag().setZero();
-      if (pairs.values[k].imag() < 0) duals.col(k) = duals.col(k - 1).conjugate();
-    }
-  }
-  const Eigen::MatrixXcd right = fitted.image.lazyProduct(pairs.vectors);
-  const Eigen::MatrixXcd left = fitted.weights.lazyProduct(duals);
+  const auto basis = diagonalise<S>(fitted.weights.adjoint() * fitted.image, resolution);
+  const Matrix<S> right = fitted.image.lazyProduct(basis.vectors);
+  const Matrix<S> left = fitted.weights.lazyProduct(basis.duals);
 
   // Regressing an eigenfunction on its own past, with no ridge, undoes exactly this shrinkage.
+  Eigen::VectorXcd values(rank);
   for (int k = 0; k < rank; ++k) {
-    const double kept = 1 - fitted.ridge * left.col(k).squaredNorm() / duals.col(k).squaredNorm();
-    pairs.values[k] = kept > 1e-14 ? pairs.values[k] / kept : 0.0;
+    const double kept =
+        1 - fitted.ridge * basis.squared_length(left, k) / basis.squared_length(basis.duals, k);
+    values[k] = kept > 1e-14 ? basis.values[k] / kept : 0.0;
   }
-  equalise_repeated(pairs, resolution);
+  equalise_repeated(values, basis, resolution);
 
   std::vector<int> order(rank);
   std::iota(order.begin(), order.end(), 0);
-  const Eigen::VectorXd sizes = pairs.values.cwiseAbs2();
-  std::erase_if(order, [&](int k) { return sizes[k] <= resolution * resolution; });
-  std::ranges::stable_sort(order, [&](int a, int b) { return sizes[a] > sizes[b]; });
-  const auto rows = Eigen::seqN(0, right.rows());
-  return {pairs.values(order), right(rows, order), left(rows, order)};
+  std::erase_if(order, [&](int k) { return std::norm(values[k]) <= resolution * resolution; });
+  std::ranges::sort(order, {}, [&](int k) { return std::pair(-std::norm(values[k]), k); });
+  const Eigen::Index count = std::ssize(order);
+  Modes modes{Eigen::VectorXcd(count), Eigen::MatrixXcd(right.rows(), count),
+              Eigen::MatrixXcd(right.rows(), count)};
+  for (int k = 0; k < count; ++k) {
+    modes.multipliers[k] = values[order[k]];
+    modes.right.col(k) = basis.mode(right, order[k]);
+    modes.left.col(k) = basis.mode(left, order[k]);
+  }
+  return modes;
 }
 
 template Modes find_modes(const LowRankOperator<double>&, double);

@@ -5,8 +5,44 @@
 
 #include "estimation/embedding.hpp"
 #include "estimation/stacked_qr.hpp"
+#include "support/runs.hpp"
 
 namespace sgot {
+
+// Adds a b^H to `out`, for two views of the same samples. For a small result, Eigen's product would
+// spend most of its time packing them.
+template <class S, class View>
+void add_lagged_products(const View& a, const View& b, Eigen::Block<Matrix<S>> out) {
+  constexpr int kMostEntries = 512, kChains = 4;
+  if (out.size() > kMostEntries) {
+    out.noalias() += a * b.adjoint();
+    return;
+  }
+  // Whole runs reach past the end of a column into later samples, which the last ones lack.
+  const Index step = a.outerStride(), reach = round_up(static_cast<int>(a.rows())) - a.rows();
+  const Index safe = std::max<Index>(0, a.cols() - (reach + step - 1) / step) / kChains * kChains;
+  for (Index i = 0; i < a.rows(); i += kLanes) {
+    for (Index j = 0; j < b.rows(); j += 2) {
+      const Index width = std::min<Index>(2, b.rows() - j);
+      Eigen::Array<S, kLanes, 2> sums[kChains];
+      for (auto& sum : sums) sum.setZero();
+      const S *x = a.data() + i, *y = b.data() + j;
+      for (Index t = 0; t < safe; t += kChains) {
+        for (int c = 0; c < kChains; ++c, x += step, y += step) {
+          const Run<S> run = run_at(x);
+          sums[c].col(0) += run * Eigen::numext::conj(y[0]);
+          sums[c].col(1) += run * Eigen::numext::conj(y[width - 1]);
+        }
+      }
+      for (int c = 1; c < kChains; ++c) sums[0] += sums[c];
+      const Index height = std::min<Index>(kLanes, a.rows() - i);
+      out.block(i, j, height, width).array() += sums[0].topLeftCorner(height, width);
+    }
+  }
+  for (Index t = safe; t < a.cols(); ++t) {
+    for (Index j = 0; j < b.rows(); ++j) out.col(j) += a.col(t) * Eigen::numext::conj(b(j, t));
+  }
+}
 
 // The sum of v v^H over the joint vectors v.
 //
@@ -15,7 +51,7 @@ namespace sgot {
 template <class S>
 Matrix<S> joint_covariance(const Embedding<S>& embedding, Job& job) {
   const int size = embedding.joint_size(), block = embedding.block_size(), rest = size - block;
-  const Index chunk = std::max<Index>(256, 50'000'000 / (Index{size} * block));
+  const Index chunk = std::max(256, 4096 / embedding.channels);  // stays in the cache
   Matrix<S> sum = Matrix<S>::Zero(size, size);
   Vector<S> edge(rest);
   const auto add_edge = [&](Index first_sample, double sign) {
@@ -24,8 +60,8 @@ Matrix<S> joint_covariance(const Embedding<S>& embedding, Job& job) {
           embedding.view(first_sample + at / block * embedding.stride, block, 1);
     }
     for (int j = 0; j < rest; ++j) {
-      sum.col(block + j).tail(rest - j) +=
-          sign * Eigen::numext::conj(edge[j]) * edge.tail(rest - j);
+      const S factor = sign * Eigen::numext::conj(edge[j]);
+      for (int i = j; i < rest; ++i) sum(block + i, block + j) += factor * edge[i];
     }
   };
 
@@ -35,7 +71,7 @@ Matrix<S> joint_covariance(const Embedding<S>& embedding, Job& job) {
       const Index count = std::min(chunk, end - first);
       const auto oldest = embedding.view(first, block, count);
       embedding.for_each_run(first, count, [&](int offset, const auto& run) {
-        sum.block(offset, 0, run.rows(), block).noalias() += run * oldest.adjoint();
+        add_lagged_products<S>(run, oldest, sum.block(offset, 0, run.rows(), block));
       });
       job.checkpoint();
     }

@@ -19,9 +19,9 @@ template <class S>
 std::optional<LowRankOperator<S>> regress_on_covariances(const Embedding<S>& embedding,
                                                          const RegressionSettings& settings,
                                                          Job& job) {
-  const Matrix<S> joint = joint_covariance(embedding, job);
-  const Eigen::VectorXi now = embedding.state_entries(), next = now.array() + embedding.channels;
-  Matrix<S> covariance = joint(now, now), lagged = joint(now, next);
+  const Matrix<S> with_joint = embedding.state_rows(joint_covariance(embedding, job));
+  Matrix<S> covariance = embedding.state_columns(with_joint, false);
+  Matrix<S> lagged = embedding.state_columns(with_joint, true);
   const double trace = std::real(covariance.trace());
   if (!(trace > 0)) return std::nullopt;
   const HermitianEigen<S> principal(covariance);
@@ -66,8 +66,7 @@ template <class S>
 LowRankOperator<S> regress_on_factor(const Embedding<S>& embedding,
                                      const RegressionSettings& settings, Job& job) {
   const Matrix<S> factor = joint_factor(embedding, job);
-  const Eigen::VectorXi now = embedding.state_entries(), next = now.array() + embedding.channels;
-  const Svd<S> states(factor(Eigen::seqN(0, factor.rows()), now));
+  const Svd<S> states(embedding.state_columns(factor, false));
   const int observed = static_cast<int>(states.values.size());
   const auto look_up = [&](const auto& places) { return states.values(places).eval(); };
   const Scree scree(observed, observed - 1, states.values.squaredNorm(), settings, look_up);
@@ -78,8 +77,7 @@ LowRankOperator<S> regress_on_factor(const Embedding<S>& embedding,
   const double ridge = is_clean ? 0 : scree.ridge();
   const Eigen::ArrayXd values = states.values.head(kept);
   const Eigen::ArrayXd scales = (values.square() + ridge).rsqrt();
-  Matrix<S> whitened =
-      states.u.leftCols(kept).adjoint() * factor(Eigen::seqN(0, factor.rows()), next).eval();
+  Matrix<S> whitened = states.u.leftCols(kept).adjoint() * embedding.state_columns(factor, true);
   whitened.array().colwise() *= (values * scales).template cast<S>();
   Matrix<S> directions = Matrix<S>::Identity(kept, rank);
   if (kept > rank) directions = Svd<S>(whitened).u.leftCols(rank);

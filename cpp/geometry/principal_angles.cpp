@@ -13,13 +13,19 @@ using Eigen::MatrixXcd;
 std::vector<Angle> side_angles(const Operator& a, const Atom& wide, const Operator& b,
                                const Atom& narrow, Side side) {
   if (wide.multiplicity < narrow.multiplicity) return side_angles(b, narrow, a, wide, side);
-  if (wide.multiplicity == 1) {
-    const VectorView x = a.vector(side, wide, 0), y = b.vector(side, narrow, 0);
-    const Complex product = inner_product(x, y, a.stride);
-    const double cos2 = product.real() * product.real() + product.imag() * product.imag();
+  if (narrow.multiplicity == 1) {
+    const VectorView y = b.vector(side, narrow, 0);
+    Complex product;
+    double cos2 = 0;
+    for (int member = 0; member < wide.multiplicity; ++member) {
+      product = inner_product(a.vector(side, wide, member), y, a.stride);
+      cos2 += product.real() * product.real() + product.imag() * product.imag();
+    }
     if (1 - cos2 >= kSmallSineSquared) return {{1 - cos2, cos2}};
-    const double sin2 = small_sine_squared(x, y, product, a.stride);
-    return {{sin2, 1 - sin2}};
+    if (wide.multiplicity == 1) {
+      const double sin2 = small_sine_squared(a.vector(side, wide, 0), y, product, a.stride);
+      return {{sin2, 1 - sin2}};
+    }
   }
   const MatrixXcd span = basis_of(a, wide, side), other = basis_of(b, narrow, side);
   const MatrixXcd products = span.adjoint() * other;

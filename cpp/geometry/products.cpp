@@ -1,7 +1,8 @@
 #include "geometry/products.hpp"
 
 #include <algorithm>
-#include <array>
+
+#include "support/transpose.hpp"
 
 namespace sgot {
 namespace {
@@ -49,9 +50,9 @@ constexpr Kernel kKernels[Panels::kVectors][2] = {
 // Copies kLanes columns into the rows of a panel.
 void transpose_columns(const double* const* sources, int dim, double* out, int width) {
   for (int k = 0; k < dim; k += kLanes) {
-    std::array<Lanes, kLanes> square;
+    Square square;
     for (int j = 0; j < kLanes; ++j) square[j] = load(sources[j] + k);
-    xsimd::transpose(square.data(), square.data() + kLanes);
+    transpose(square);
     for (int j = 0; j < kLanes; ++j) {
       if (k + j < dim) store(out + std::size_t{1} * (k + j) * width, square[j]);
     }

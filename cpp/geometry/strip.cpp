@@ -6,6 +6,7 @@ namespace sgot {
 
 void Strip::pack(Operators operators, bool with_vectors) {
   operators_ = operators;
+  for (const Operator* item : operators) prefetch(item->memory.get(), item->bytes());
   if (with_vectors) {
     panels_[kRight].pack(operators, kRight);
     panels_[kLeft].pack(operators, kLeft);

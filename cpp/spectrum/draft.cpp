@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "spectrum/bases.hpp"
+#include "support/transpose.hpp"
 
 namespace sgot {
 namespace {
@@ -32,6 +33,27 @@ void write_vector(const Complex* source, std::ptrdiff_t step, int dim, int strid
   store(re + stride - kLanes, 0.0);
   store(im + stride - kLanes, 0.0);
   for (int k = 0; k < dim; ++k, source += step) re[k] = source->real(), im[k] = source->imag();
+}
+
+constexpr int kSquareColumns = kLanes / 2;
+
+// Read as real numbers, a matrix stored by rows is the transpose of the draft's layout.
+void write_from_rows(const StridedVectors& source, int dim, int rank, int stride, double* out) {
+  for (int k = 0; k < dim; k += kLanes) {
+    for (int next = 0; next < rank; next += kSquareColumns) {
+      const int column = std::min(next, rank - kSquareColumns);
+      const auto row = [&](int i) { return source.data + i * source.row_step + column; };
+      Square square;
+      for (int i = 0; i < kLanes; ++i) {
+        square[i] = k + i < dim ? load(reinterpret_cast<const double*>(row(k + i))) : Lanes(0.0);
+        if (k + i + kLanes < dim) prefetch(row(k + i + kLanes));
+      }
+      transpose(square);
+      for (int i = 0; i < kLanes; ++i) {
+        store(out + std::size_t{1} * (2 * column + i) * stride + k, square[i]);
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -121,9 +143,13 @@ void Draft::group_eigenvalues(const RawSpectra& raw) {
 }
 
 void Draft::read_vectors(Side side, const StridedVectors& source) {
-  for (int column = 0; column < rank(); ++column) {
-    write_vector(source.data + column * source.column_step, source.row_step, dim_, stride_,
-                 vectors_.data() + offset(side, column));
+  if (source.column_step == 1 && rank() >= kSquareColumns) {
+    write_from_rows(source, dim_, rank(), stride_, vectors_.data() + offset(side, 0));
+  } else {
+    for (int column = 0; column < rank(); ++column) {
+      write_vector(source.data + column * source.column_step, source.row_step, dim_, stride_,
+                   vectors_.data() + offset(side, column));
+    }
   }
   for (int column = 0; column < rank(); ++column) normalise(side, column);
 }

@@ -19,13 +19,14 @@ bool nearly_equal(Complex a, Complex b) {
          kValueTolerance * (std::abs(a.real()) + std::abs(a.imag()));
 }
 
-// Eigensolvers give exact conjugates, for which this is the quicker test.
-bool are_identical(VectorView a, VectorView b, int stride) {
+// Eigensolvers give conjugates that need no change of phase, for which this is the quicker test.
+bool nearly_equal(VectorView a, VectorView b, int stride) {
+  Lanes squared(0.0);
   for (int k = 0; k < stride; k += kLanes) {
     const ComplexLanes x = ComplexLanes::at(a, k), y = ComplexLanes::at(b, k);
-    if (xsimd::any((x.re != y.re) | (x.im != y.im))) return false;
+    squared += (x.re - y.re) * (x.re - y.re) + (x.im - y.im) * (x.im - y.im);
   }
-  return true;
+  return xsimd::all(squared <= kVectorTolerance * kVectorTolerance / kLanes);
 }
 
 // Whether two columns are conjugates of each other up to phase, on both sides.
@@ -33,7 +34,7 @@ bool are_conjugate(const Draft& draft, int first, int second) {
   return std::ranges::all_of(std::array{kRight, kLeft}, [&](Side side) {
     const VectorView a = draft.vector(side, first).conjugated_if(true);
     const VectorView b = draft.vector(side, second);
-    if (are_identical(a, b, draft.stride())) return true;
+    if (nearly_equal(a, b, draft.stride())) return true;
     const Complex product = inner_product(a, b, draft.stride());
     return std::abs(product.real()) + std::abs(product.imag()) > 0.99 &&
            small_sine_squared(a, b, product, draft.stride()) <= kVectorTolerance * kVectorTolerance;
@@ -42,10 +43,13 @@ bool are_conjugate(const Draft& draft, int first, int second) {
 
 // Turns a vector that is real up to its phase onto the real axis.
 void write_real(VectorView v, int stride, double* out) {
-  const Complex square = inner_product(v.conjugated_if(true), v, stride);
-  const bool is_real = square.imag() == 0 && square.real() > 0;
-  const Complex phase = is_real ? 1 : std::polar(1.0, std::arg(square) / 2);
-  for (int k = 0; k < stride; ++k) out[k] = phase.real() * v.re[k] + phase.imag() * v.im[k];
+  const VectorView mirrored = v.conjugated_if(true);
+  const Complex phase = nearly_equal(mirrored, v, stride)
+                            ? 1
+                            : std::polar(1.0, std::arg(inner_product(mirrored, v, stride)) / 2);
+  for (int k = 0; k < stride; k += kLanes) {
+    store(out + k, phase.real() * load(v.re + k) + phase.imag() * load(v.im + k));
+  }
 }
 
 struct Role {

@@ -79,8 +79,11 @@ struct Operator {
   std::span<Atom> atoms;
   std::span<Mode> modes;
   double* columns = nullptr;            // [side][column][stride]
-  std::unique_ptr<std::byte[]> memory;  // one allocation holds all four
+  std::unique_ptr<std::byte[]> memory;  // one allocation holds all four, with the modes last
 
+  std::size_t bytes() const {
+    return reinterpret_cast<const std::byte*>(modes.data() + modes.size()) - memory.get();
+  }
   const double* column(Side side, int index) const {
     return &columns[static_cast<std::size_t>(side * shape.columns() + index) * stride];
   }

@@ -34,6 +34,7 @@ class Packer {
     for (int i = 0; i < std::ssize(packed.modes); ++i) {
       const Mode& left = packed.modes[i];
       const Atom& a = packed.atoms[left.atom];
+      if (a.conjugated && packed.shape.closed) continue;  // its twin has the same overlaps
       for (int j = 0; j < std::ssize(packed.modes); ++j) {
         const Mode& right = packed.modes[j];
         if (left.atom == right.atom) continue;

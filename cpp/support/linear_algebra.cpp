@@ -22,9 +22,9 @@ struct Routine {
   const char *name, *arguments;
   mutable std::atomic<void*> address = nullptr;
 
-  // Passes values by address, as Fortran does, and returns the status that ends every call.
+  // Passes values by address, as Fortran does, and checks the status that ends every call.
   template <class... Arguments>
-  int call(Arguments... values) const {
+  void operator()(Arguments... values) const {
     const auto pointer = [](auto& value) -> const void* {
       if constexpr (std::is_pointer_v<std::remove_reference_t<decltype(value)>>) {
         return value;
@@ -36,19 +36,13 @@ struct Routine {
     int status = 0;
     using Function = void (*)(decltype(pointer(values))..., int*);
     reinterpret_cast<Function>(address.load())(pointer(values)..., &status);
-    return status;
-  }
-
-  template <class... Arguments>
-  void operator()(Arguments... values) const {
-    if (const int status = call(values...)) {
+    if (status) {
       throw std::runtime_error(std::string("LAPACK's ") + name + " failed with status " +
                                std::to_string(status));
     }
   }
 };
 
-Routine dstein{"dstein", "iddidiididiii"};
 Routine dgesdd{"dgesdd", "ciididdididiii"}, zgesdd{"zgesdd", "ciizidzizizidii"};
 Routine dgeqrf{"dgeqrf", "iididdii"}, zgeqrf{"zgeqrf", "iizizzii"};
 Routine dormqr{"dormqr", "cciiididdidii"}, zunmqr{"zunmqr", "cciiizizzizii"};
@@ -62,27 +56,10 @@ int size(Eigen::Index count) { return static_cast<int>(count); }
 
 void set_lapack_source(RoutineFinder find) { find_routine = find; }
 
-Eigen::MatrixXd tridiagonal_eigenvectors(const Eigen::VectorXd& diagonal,
-                                         const Eigen::VectorXd& off_diagonal,
-                                         const Eigen::VectorXd& values) {
-  const int n = size(diagonal.size()), count = size(values.size());
-  Eigen::MatrixXd vectors(n, count);
-  const Eigen::VectorXi one_block = Eigen::VectorXi::Ones(n);
-  Eigen::VectorXi integers(n), failures(count);
-  const int status = dstein.call(n, diagonal.data(), off_diagonal.data(), count, values.data(),
-                                 one_block.data(), n, vectors.data(), n,
-                                 Eigen::VectorXd(5 * n).data(), integers.data(), failures.data());
-  return status == 0 ? vectors : Eigen::MatrixXd();
-}
-
 template <class S>
 Svd<S>::Svd(Matrix<S> matrix, bool with_vectors) {
   const int m = size(matrix.rows()), n = size(matrix.cols()), k = std::min(m, n);
   values.resize(k);
-  if (k == 1 && !with_vectors) {
-    values[0] = matrix.norm();
-    return;
-  }
   if (with_vectors) u.resize(m, k), v_adjoint.resize(k, n);
   const Eigen::Index longer = std::max(m, n);
   Vector<S> work(Eigen::Index{4} * k * k + kBlock * (longer + 3 * k));

@@ -11,11 +11,6 @@ using Matrix = Eigen::Matrix<S, Eigen::Dynamic, Eigen::Dynamic>;
 template <class S>
 using Vector = Eigen::Matrix<S, Eigen::Dynamic, 1>;
 
-// By inverse iteration, for eigenvalues in ascending order. Empty if that does not converge.
-Eigen::MatrixXd tridiagonal_eigenvectors(const Eigen::VectorXd& diagonal,
-                                         const Eigen::VectorXd& off_diagonal,
-                                         const Eigen::VectorXd& values);
-
 template <class S>
 struct Svd {
   explicit Svd(Matrix<S> matrix, bool with_vectors = true);  // the thin one

@@ -70,15 +70,11 @@ class Solver {
   double remainder(double mass, double taken) const {
     return mass - taken > dust_ ? mass - taken : 0;
   }
-  static Lanes positions(int vector) {
-    static constexpr double kFirst[] = {0, 1, 2, 3, 4, 5, 6, 7};
-    return load(kFirst) + static_cast<double>(vector * kLanes);
-  }
 
   // The least entry and the first column that has it.
   std::pair<double, int> least(const Row& values) const {
-    Lanes lowest = values[0];
-    for (int v = 1; v < vectors(); ++v) lowest = xsimd::min(lowest, values[v]);
+    Lanes lowest(kInfinity);
+    for (int v = 0; v < vectors(); ++v) lowest = xsimd::min(lowest, values[v]);
     const double value = xsimd::reduce_min(lowest);
     if constexpr (Fixed > 0) {
       std::uint64_t found = 0;
@@ -96,7 +92,7 @@ class Solver {
   void set_prices() {
     Row padding, excesses;
     for (int v = 0; v < vectors(); ++v) {
-      const auto exists = positions(v) < static_cast<double>(problem_.columns);
+      const auto exists = count_from(v * kLanes) < static_cast<double>(problem_.columns);
       padding[v] = xsimd::select(exists, Lanes(0.0), Lanes(kInfinity));
       excesses[v] = kInfinity;
     }
@@ -181,7 +177,7 @@ class Solver {
         if (!augment(source, column)) break;
       }
       const auto close = [&, at = static_cast<double>(column)](int v) {
-        const auto here = positions(v) == at;
+        const auto here = count_from(v * kLanes) == at;
         closed_at[v] = xsimd::select(here, distances[v], closed_at[v]);
         distances[v] = xsimd::select(here, Lanes(kInfinity), distances[v]);
         open_prices[v] = xsimd::select(here, Lanes(-kInfinity), open_prices[v]);

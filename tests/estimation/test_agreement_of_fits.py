@@ -64,3 +64,15 @@ def test_no_ridge_is_least_squares():
     matrix = np.linalg.lstsq(series[:-1], series[1:], rcond=None)[0].T
     fitted = sgot.fit(series, window=1, rank=4, ridge=0)
     assert sgot.distance(fitted, sgot.Spectrum.from_matrix(matrix, dt=1)) < 1e-12
+
+
+@pytest.mark.parametrize("phase", [1, np.exp(0.7j)])
+@pytest.mark.parametrize("ridge", [None, 0.01])
+@pytest.mark.parametrize("period", [2, 3, 8, 9, 17, 40])
+def test_equal_singular_values(period, ridge, phase):
+    """A cyclic shift has a multiple of the identity for its covariance."""
+    steps = np.arange(5 * period + 1)
+    series = np.eye(period)[steps % period] * phase ** steps[:, None]
+    fitted = sgot.fit(series, window=1, rank=period, ridge=ridge)
+    shift = sgot.Spectrum.from_matrix(phase * np.roll(np.eye(period), 1, axis=0), dt=1)
+    assert sgot.distance(fitted, shift) < 1e-12
