@@ -29,7 +29,12 @@ class Fitter {
     const Index next = data_.trial_bounds[data_.series_bounds[series + 1]];
     prefetch(data_.samples + next * data_.channels,
              sizeof(S) * data_.channels * (data_.trial_bounds.back() - next));
-    Modes modes = find_modes(fitted, std::min(resolution, kMultiplierResolution));
+    Modes modes;
+    try {
+      modes = find_modes(fitted, std::min(resolution, kMultiplierResolution));
+    } catch (const NoSpectrum&) {
+      refuse("gives a defective fit, which has no spectrum; a huge jump at its end can do that");
+    }
     if (modes.multipliers.size() == 0) {
       refuse("has no dynamics to fit: no sample says anything about the next");
     }

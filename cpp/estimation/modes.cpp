@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <stdexcept>
+#include <optional>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -26,15 +27,13 @@ struct Eigenbasis {
   Matrix<S> vectors, duals;
 
   explicit Eigenbasis(const Matrix<S>& matrix) {
-    using Solver = std::conditional_t<kIsReal, Eigen::EigenSolver<Matrix<S>>,
-                                      Eigen::ComplexEigenSolver<Matrix<S>>>;
-    const Solver solver(matrix);
-    if (solver.info() != Eigen::Success) return;
-    values = solver.eigenvalues();
     if constexpr (kIsReal) {
+      const Eigen::EigenSolver<Matrix<S>> solver(matrix);
+      if (solver.info() != Eigen::Success) return;
+      values = solver.eigenvalues();
       vectors = solver.pseudoEigenvectors();
     } else {
-      vectors = solver.eigenvectors();
+      std::tie(values, vectors) = eigenpairs(matrix);
     }
     duals = Matrix<S>(vectors.adjoint()).inverse();
   }
@@ -74,16 +73,24 @@ struct Eigenbasis {
   }
 };
 
-// A trend makes the matrix defective, and so leaves it without a spectrum. The least nudge that
-// splits the eigenvalue gives that of a system which follows the data just as well.
 template <class S>
-Eigenbasis<S> diagonalise(Matrix<S> matrix, double resolution) {
+bool is_nilpotent(Matrix<S> power) {
+  for (Eigen::Index exponent = 1; exponent < power.rows(); exponent *= 2) power *= power;
+  return power.isZero(0);
+}
+
+// A trend makes the matrix defective, and so leaves it without a spectrum. The least nudge that
+// splits the eigenvalue gives that of a system which follows the data just as well. An impulse
+// makes it nilpotent, which a nudge would turn into modes that the data lacks; it gets none.
+template <class S>
+std::optional<Eigenbasis<S>> diagonalise(Matrix<S> matrix, double resolution) {
   for (double nudge = 1e-14; nudge < 1; nudge *= 10) {
     if (Eigenbasis<S> basis(matrix); basis.is_well_conditioned(resolution)) return basis;
+    if (is_nilpotent(matrix)) return std::nullopt;
     // Any fixed pattern without structure will do.
     for (Eigen::Index k = 0; k < matrix.size(); ++k) matrix(k) += nudge * std::sin(1.0 + k * k);
   }
-  throw std::runtime_error("the fitted operator could not be diagonalised");
+  throw NoSpectrum{};
 }
 
 // Makes the multipliers of one repeated eigenvalue equal, which is how packing knows them.
@@ -109,7 +116,9 @@ template <class S>
 Modes find_modes(const LowRankOperator<S>& fitted, double resolution) {
   const int rank = static_cast<int>(fitted.image.cols());
   if (rank == 0) return {};
-  const auto basis = diagonalise<S>(fitted.weights.adjoint() * fitted.image, resolution);
+  const auto found = diagonalise<S>(fitted.weights.adjoint() * fitted.image, resolution);
+  if (!found) return {};
+  const Eigenbasis<S>& basis = *found;
   const Matrix<S> right = fitted.image.lazyProduct(basis.vectors);
   const Matrix<S> left = fitted.weights.lazyProduct(basis.duals);
 

@@ -11,6 +11,9 @@ struct Modes {
   Eigen::MatrixXcd right, left;
 };
 
+// Thrown where no operator near the fitted one can be diagonalised.
+struct NoSpectrum {};
+
 // Multipliers within `resolution` of zero, or of each other, count as equal to it.
 template <class S>
 Modes find_modes(const LowRankOperator<S>& fitted, double resolution);

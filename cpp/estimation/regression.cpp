@@ -13,6 +13,8 @@ namespace {
 
 // Covariances are inverted only while their least eigenvalue is this share of their trace.
 constexpr double kLeastTrustedShare = 1e-7;
+// A direction that explains less than this share is blurred by the rounding of the covariances.
+constexpr double kLeastExplainedShare = 1e-10;
 
 // The fast route, for data that is noisy, or clean and well conditioned.
 template <class S>
@@ -47,6 +49,7 @@ std::optional<LowRankOperator<S>> regress_on_covariances(const Embedding<S>& emb
   }
 
   const int rank = scree.rank();
+  if (rank == 0) return std::nullopt;
   const double ridge = scree.ridge();
   if (ridge + scree.least() * scree.least() <= floor * floor) return std::nullopt;
   covariance.diagonal().array() += ridge;
@@ -57,6 +60,9 @@ std::optional<LowRankOperator<S>> regress_on_covariances(const Embedding<S>& emb
   job.checkpoint();
   Matrix<S> directions = HermitianEigen<S>(explained).leading_vectors(rank);
   Matrix<S> image = lagged.adjoint() * directions;
+  if (image.col(rank - 1).squaredNorm() < kLeastExplainedShare * std::real(explained.trace())) {
+    return std::nullopt;
+  }
   cholesky.matrixU().solveInPlace(directions);
   return LowRankOperator<S>{std::move(image), std::move(directions), ridge};
 }

@@ -176,7 +176,10 @@ Eigen::VectorXd Tridiagonal::values(const Eigen::VectorXi& places) const {
 }
 
 Eigen::MatrixXd Tridiagonal::leading_vectors(int count) const {
-  if (Eigen::MatrixXd few = InverseIteration(*this, count).run(); few.size() > 0) return few;
+  // The iteration would mix the axes of a diagonal matrix, and with them the zeros of its data.
+  if (!couplings.isZero(0)) {
+    if (Eigen::MatrixXd few = InverseIteration(*this, count).run(); few.size() > 0) return few;
+  }
   Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> all;
   all.computeFromTridiagonal(diagonal, couplings.tail(couplings.size() - 1));
   Eigen::MatrixXd rows = Eigen::MatrixXd::Zero(round_up(count), diagonal.size());

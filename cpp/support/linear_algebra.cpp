@@ -43,6 +43,7 @@ struct Routine {
   }
 };
 
+Routine zgeev{"zgeev", "ccizizzizizidi"};
 Routine dgesdd{"dgesdd", "ciididdididiii"}, zgesdd{"zgesdd", "ciizidzizizidii"};
 Routine dgeqrf{"dgeqrf", "iididdii"}, zgeqrf{"zgeqrf", "iizizzii"};
 Routine dormqr{"dormqr", "cciiididdidii"}, zunmqr{"zunmqr", "cciiizizzizii"};
@@ -55,6 +56,15 @@ int size(Eigen::Index count) { return static_cast<int>(count); }
 }  // namespace
 
 void set_lapack_source(RoutineFinder find) { find_routine = find; }
+
+std::pair<Eigen::VectorXcd, Eigen::MatrixXcd> eigenpairs(Eigen::MatrixXcd matrix) {
+  const int n = size(matrix.rows());
+  Eigen::VectorXcd values(n), work(kBlock * n);
+  Eigen::MatrixXcd vectors(n, n);
+  zgeev('N', 'V', n, matrix.data(), n, values.data(), std::complex<double>(), 1, vectors.data(), n,
+        work.data(), kBlock * n, Eigen::VectorXd(2 * n).data());
+  return {std::move(values), std::move(vectors)};
+}
 
 template <class S>
 Svd<S>::Svd(Matrix<S> matrix, bool with_vectors) {

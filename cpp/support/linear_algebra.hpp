@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <complex>
+#include <utility>
 
 namespace sgot {
 
@@ -10,6 +11,10 @@ template <class S>
 using Matrix = Eigen::Matrix<S, Eigen::Dynamic, Eigen::Dynamic>;
 template <class S>
 using Vector = Eigen::Matrix<S, Eigen::Dynamic, 1>;
+
+// The eigenvalues and right eigenvectors. Eigen's complex solver reports success with errors of
+// 1e-5 on a cyclic shift.
+std::pair<Eigen::VectorXcd, Eigen::MatrixXcd> eigenpairs(Eigen::MatrixXcd matrix);
 
 template <class S>
 struct Svd {

@@ -68,7 +68,7 @@ def test_no_ridge_is_least_squares():
 
 @pytest.mark.parametrize("phase", [1, np.exp(0.7j)])
 @pytest.mark.parametrize("ridge", [None, 0.01])
-@pytest.mark.parametrize("period", [2, 3, 8, 9, 17, 40])
+@pytest.mark.parametrize("period", [2, 3, 8, 9, 17, 40, 87])
 def test_equal_singular_values(period, ridge, phase):
     """A cyclic shift has a multiple of the identity for its covariance."""
     steps = np.arange(5 * period + 1)
@@ -76,3 +76,30 @@ def test_equal_singular_values(period, ridge, phase):
     fitted = sgot.fit(series, window=1, rank=period, ridge=ridge)
     shift = sgot.Spectrum.from_matrix(phase * np.roll(np.eye(period), 1, axis=0), dt=1)
     assert sgot.distance(fitted, shift) < 1e-12
+
+
+@pytest.mark.parametrize("ridge", [1e-6, 1e-4, 1e-2])
+@pytest.mark.parametrize("rank", [None, 8])
+def test_a_ridge_adds_no_modes_to_clean_data(ridge, rank):
+    series = np.sin(np.outer(np.linspace(0.1, 3, 30), np.arange(200)))
+    assert set(sgot.fit_many(series, ridge=ridge, rank=rank).ranks) == {2}
+
+
+def test_faint_modes_under_a_ridge():
+    series = 1 + 1e-6 * np.random.default_rng(0).standard_normal((5, 17))
+    assert disagreement([series], window=1, rank=4, ridge=1e-6) < 1e-6
+
+
+@pytest.mark.parametrize("window", [None, 1, 3, 8])
+@pytest.mark.parametrize("length", [20, 50, 333])
+def test_an_impulse_has_no_modes(length, window):
+    for series in 0.3 * np.eye(length)[:: 1 + length // 60]:
+        with pytest.raises(ValueError, match="no dynamics"):
+            sgot.fit(series, window=window)
+
+
+def test_a_fit_without_a_spectrum_names_its_series():
+    series = 1e-12 * np.random.default_rng(0).standard_normal((200, 10, 2))
+    series[:, 6, 0] = series[:, 8, 1] = 1
+    with pytest.raises(ValueError, match=r"trajectories\[\d+\] gives a defective fit"):
+        sgot.fit_many(series, window=2)
