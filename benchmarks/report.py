@@ -57,7 +57,9 @@ def table(rows: list[Row]) -> str:
 def machine() -> str:
     cpu_info = Path("/proc/cpuinfo")
     models = re.findall(r"model name\s*: (.*)", cpu_info.read_text()) if cpu_info.exists() else []
-    kernels = {library.get("architecture") for library in threadpool_info()} - {None}
+    # Some peers load a BLAS of their own, which nothing timed here calls.
+    ours = [info for info in threadpool_info() if re.search("numpy|scipy", info["filepath"])]
+    kernels = {info.get("architecture") for info in ours} - {None}
     facts = {
         "CPU": models[0] if models else platform.processor(),
         "dgemm on one core": f"{dgemm_rate() / 1e9:.1f} GFLOP/s",

@@ -172,19 +172,33 @@ void sweep_all_pairs(const Request& request, const Solvers& solvers, Sink& sink)
                         request.y ? Layout::kCross : Layout::kTriangle, request, solvers, sink);
 }
 
+// This is the first touch of a new matrix's pages. Threads do it apart, for in the sweep they would
+// all fault on the same ones.
+void write_diagonal(const Request& request, Sink& sink) {
+  constexpr Index kRowsPerTask = 256;
+  check_range(request.x, request.metric);
+  const Index size = request.x.size();
+  const auto write = [&](Index task) {
+    const double zero = 0;
+    for (Index i = task * kRowsPerTask; i < std::min(size, (task + 1) * kRowsPerTask); ++i) {
+      for (int blend = 0; blend < std::ssize(request.metric.blends); ++blend) {
+        sink.store({blend, {&i, 1}, {&i, 1}, &zero, 1});
+      }
+    }
+  };
+  if (size <= kRowsPerTask) return write(0);
+  request.job.run((size + kRowsPerTask - 1) / kRowsPerTask, 8.0 * size * size,
+                  [&] { return write; });
+}
+
 }  // namespace
 
 void pairwise(const Request& request, const Solvers& solvers, OutputArray out, bool condensed) {
   if (transposes(request)) std::swap(out.row_step, out.column_step);
   const auto within = condensed ? MatrixSink::kCondensed : MatrixSink::kMirrored;
   MatrixSink sink(out, request.y ? MatrixSink::kPlain : within, request.x.size());
+  if (!request.y && !condensed) write_diagonal(request, sink);
   sweep_all_pairs(request, solvers, sink);
-  const double zero = 0;
-  for (Index i = 0; !request.y && !condensed && i < request.x.size(); ++i) {
-    for (int blend = 0; blend < std::ssize(request.metric.blends); ++blend) {
-      sink.store({blend, {&i, 1}, {&i, 1}, &zero, 1});
-    }
-  }
 }
 
 void paired(const Request& request, const Solvers& solvers, OutputArray out) {

@@ -13,6 +13,8 @@ namespace {
 
 // A resampled series has a coarse resolution, but its multipliers are still known this well.
 constexpr double kMultiplierResolution = 1e-6;
+// Enough that threads seldom meet at the counter of tasks.
+constexpr double kTaskFlops = 1e7;
 
 template <class S>
 class Fitter {
@@ -112,10 +114,12 @@ Collection fit(const Trajectories<S>& data, const FitSettings& settings, Job& jo
   // Small factorisations run far below the peak rate, hence the generous allowance.
   const double dim = 1.0 * data.channels * settings.window;
   const double flops = 4e5 * count + 20 * dim * dim * data.trial_bounds.back();
-  job.run(count, flops, [&] {
-    return [&, fitter = std::make_shared<Fitter<S>>(data, settings, job)](Index series) {
-      fitted.items[series] = fitter->fit(series);
-      job.advance(1);
+  const Index per_task = std::max<Index>(1, static_cast<Index>(kTaskFlops * count / flops));
+  job.run((count + per_task - 1) / per_task, flops, [&] {
+    return [&, fitter = std::make_shared<Fitter<S>>(data, settings, job)](Index task) {
+      const Index begin = task * per_task, end = std::min(count, begin + per_task);
+      for (Index series = begin; series < end; ++series) fitted.items[series] = fitter->fit(series);
+      job.advance(end - begin);
     };
   });
   return fitted;
