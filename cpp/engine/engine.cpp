@@ -176,19 +176,17 @@ void sweep_all_pairs(const Request& request, const Solvers& solvers, Sink& sink)
 // all fault on the same ones.
 void write_diagonal(const Request& request, Sink& sink) {
   constexpr Index kRowsPerTask = 256;
-  check_range(request.x, request.metric);
+  check_range(request.x, request.metric);  // a refused job must leave the output untouched
   const Index size = request.x.size();
-  const auto write = [&](Index task) {
+  const auto write = [&](Index begin, Index end) {
     const double zero = 0;
-    for (Index i = task * kRowsPerTask; i < std::min(size, (task + 1) * kRowsPerTask); ++i) {
+    for (Index i = begin; i < end; ++i) {
       for (int blend = 0; blend < std::ssize(request.metric.blends); ++blend) {
         sink.store({blend, {&i, 1}, {&i, 1}, &zero, 1});
       }
     }
   };
-  if (size <= kRowsPerTask) return write(0);
-  request.job.run((size + kRowsPerTask - 1) / kRowsPerTask, 8.0 * size * size,
-                  [&] { return write; });
+  request.job.run_ranges(size, kRowsPerTask, 8.0 * size * size, [&] { return write; });
 }
 
 }  // namespace

@@ -20,8 +20,6 @@ constexpr double kStripBytes = 16 << 20;
 constexpr double kTaskFlops = 5e7;
 constexpr Index kOffDiagonal = std::numeric_limits<int>::min();
 
-Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
-
 double mean_columns(std::span<const Operator* const> operators) {
   double total = 0;
   for (const Operator* item : operators) total += item->shape.columns();

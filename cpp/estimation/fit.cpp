@@ -114,10 +114,8 @@ Collection fit(const Trajectories<S>& data, const FitSettings& settings, Job& jo
   // Small factorisations run far below the peak rate, hence the generous allowance.
   const double dim = 1.0 * data.channels * settings.window;
   const double flops = 4e5 * count + 20 * dim * dim * data.trial_bounds.back();
-  const Index per_task = std::max<Index>(1, static_cast<Index>(kTaskFlops * count / flops));
-  job.run((count + per_task - 1) / per_task, flops, [&] {
-    return [&, fitter = std::make_shared<Fitter<S>>(data, settings, job)](Index task) {
-      const Index begin = task * per_task, end = std::min(count, begin + per_task);
+  job.run_ranges(count, static_cast<Index>(kTaskFlops * count / flops), flops, [&] {
+    return [&, fitter = std::make_shared<Fitter<S>>(data, settings, job)](Index begin, Index end) {
       for (Index series = begin; series < end; ++series) fitted.items[series] = fitter->fit(series);
       job.advance(end - begin);
     };

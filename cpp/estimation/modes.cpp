@@ -7,7 +7,6 @@
 #include <numeric>
 #include <optional>
 #include <tuple>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -21,13 +20,11 @@ constexpr double kLargestCondition = 1e5;
 // conjugate pair as real and imaginary parts in adjacent columns, so its symmetry stays exact.
 template <class S>
 struct Eigenbasis {
-  static constexpr bool kIsReal = std::is_same_v<S, double>;
-
   Eigen::VectorXcd values;  // a pair has its upper half first; empty if the solver failed
   Matrix<S> vectors, duals;
 
   explicit Eigenbasis(const Matrix<S>& matrix) {
-    if constexpr (kIsReal) {
+    if constexpr (kIsReal<S>) {
       const Eigen::EigenSolver<Matrix<S>> solver(matrix);
       if (solver.info() != Eigen::Success) return;
       values = solver.eigenvalues();
@@ -39,7 +36,7 @@ struct Eigenbasis {
   }
 
   // 1 or -1 for the upper or lower half of a pair, and otherwise 0.
-  int half(int k) const { return kIsReal ? (values[k].imag() > 0) - (values[k].imag() < 0) : 0; }
+  int half(int k) const { return kIsReal<S> ? (values[k].imag() > 0) - (values[k].imag() < 0) : 0; }
 
   // Mode k of `vectors` or `duals`, or of a product that ends in one of them.
   auto mode(const Matrix<S>& columns, int k) const {

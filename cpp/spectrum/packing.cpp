@@ -1,6 +1,5 @@
 #include "spectrum/packing.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "geometry/products.hpp"
@@ -63,13 +62,9 @@ Collection pack(const RawSpectra& raw, Job& job) {
   Collection packed;
   packed.items.resize(raw.count);
   const double flops_each = 3e4 + 4.0 * raw.dim * raw.rank * (raw.rank + 50);
-  const Index per_task = std::max<Index>(1, static_cast<Index>(4e6 / flops_each));
-  job.run((raw.count + per_task - 1) / per_task, flops_each * raw.count, [&] {
-    return [&, packer = std::make_shared<Packer>(raw, job)](Index task) {
-      const Index end = std::min(raw.count, (task + 1) * per_task);
-      for (Index item = task * per_task; item < end; ++item) {
-        packed.items[item] = packer->pack(item);
-      }
+  job.run_ranges(raw.count, static_cast<Index>(4e6 / flops_each), flops_each * raw.count, [&] {
+    return [&, packer = std::make_shared<Packer>(raw, job)](Index begin, Index end) {
+      for (Index item = begin; item < end; ++item) packed.items[item] = packer->pack(item);
     };
   });
   return packed;

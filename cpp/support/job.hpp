@@ -1,6 +1,7 @@
 // One call's threads, progress and cancellation.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -10,6 +11,8 @@
 namespace sgot {
 
 using Index = std::int64_t;
+
+constexpr Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
 
 // Threads are started per call rather than pooled, which keeps the library usable after fork.
 class Job {
@@ -23,6 +26,19 @@ class Job {
   // Runs tasks 0 to count - 1, each thread with a worker of its own. `flops` is a rough size of
   // the whole job: small ones run inline. If tasks throw, the first task's exception is rethrown.
   void run(Index count, double flops, const std::function<Worker()>& make_worker);
+
+  // Likewise for items that are too small to be a task each: a worker is called with the
+  // (begin, end) of up to `per_task` of them.
+  template <class MakeWorker>
+  void run_ranges(Index items, Index per_task, double flops, MakeWorker make_worker) {
+    per_task = std::max<Index>(1, per_task);
+    if (items <= per_task) return make_worker()(0, items);
+    run(divide_up(items, per_task), flops, [&] {
+      return [&, worker = make_worker()](Index task) {
+        worker(task * per_task, std::min(items, (task + 1) * per_task));
+      };
+    });
+  }
 
   // For the inside of long tasks: unwinds the task if the job has been cancelled.
   void checkpoint();

@@ -48,9 +48,6 @@ Routine dgesdd{"dgesdd", "ciididdididiii"}, zgesdd{"zgesdd", "ciizidzizizidii"};
 Routine dgeqrf{"dgeqrf", "iididdii"}, zgeqrf{"zgeqrf", "iizizzii"};
 Routine dormqr{"dormqr", "cciiididdidii"}, zunmqr{"zunmqr", "cciiizizzizii"};
 
-template <class S>
-constexpr bool kIsReal = std::is_same_v<S, double>;
-
 int size(Eigen::Index count) { return static_cast<int>(count); }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <complex>
+#include <type_traits>
 #include <utility>
 
 namespace sgot {
@@ -11,6 +12,9 @@ template <class S>
 using Matrix = Eigen::Matrix<S, Eigen::Dynamic, Eigen::Dynamic>;
 template <class S>
 using Vector = Eigen::Matrix<S, Eigen::Dynamic, 1>;
+
+template <class S>
+constexpr bool kIsReal = std::is_same_v<S, double>;
 
 // The eigenvalues and right eigenvectors. Eigen's complex solver reports success with errors of
 // 1e-5 on a cyclic shift.

@@ -11,9 +11,9 @@ from sgot.datasets import random_operators
 COUNT = 43  # several whole vectors of lanes, and a part of one
 
 
-def assert_solvers_agree(X, Y=None, *, rtol=0, atol=1e-12, **options):
+def assert_solvers_agree(X, Y=None, **options):
     expected = sgot.pairwise(X, Y, solver="pot", **options)
-    assert_allclose(sgot.pairwise(X, Y, **options), expected, rtol=rtol, atol=atol)
+    assert_allclose(sgot.pairwise(X, Y, **options), expected, rtol=0, atol=1e-12)
 
 
 def draw_weights(kind, rank, random):
