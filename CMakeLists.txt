@@ -80,7 +80,7 @@ function(add_core name)
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     target_link_options(_core_${name} PRIVATE LINKER:--exclude-libs,ALL)
   endif()
-  install(TARGETS _core_${name} LIBRARY DESTINATION sgot)
+  install(TARGETS _core_${name} LIBRARY DESTINATION sgot/_native)
 endfunction()
 
 if(MSVC)

@@ -8,7 +8,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_info
 
 from harness import Figure, Row, dgemm_rate
-from sgot._config import describe
+from sgot._native.config import describe
 
 _PEERS = "kooplearn", "pydmd", "deeptime", "dtaidistance", "aeon", "zarr", "distributed"
 

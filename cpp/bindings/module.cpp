@@ -6,7 +6,7 @@
 PYBIND11_MODULE(SGOT_MODULE, module) {
   sgot::set_lapack_source([](const char* name, const char* arguments) {
     const pybind11::gil_scoped_acquire gil;
-    const auto find = pybind11::module_::import("sgot._lapack").attr("find_routine");
+    const auto find = pybind11::module_::import("sgot._native.lapack").attr("find_routine");
     return find(name, arguments).cast<pybind11::capsule>().get_pointer();
   });
   module.def("build_info", &sgot::build_info);

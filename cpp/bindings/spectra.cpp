@@ -6,7 +6,7 @@
 #include <span>
 
 #include "bindings/bindings.hpp"
-#include "spectrum/packing.hpp"
+#include "packing/packing.hpp"
 
 namespace sgot {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "estimation/modes.hpp"
-#include "spectrum/folding.hpp"
+#include "packing/folding.hpp"
 
 namespace sgot {
 namespace {

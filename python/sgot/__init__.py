@@ -7,20 +7,20 @@ distances = sgot.pairwise(spectra)
 from importlib import import_module
 from typing import Any
 
-from sgot._barycenter import barycenter, interpolate
-from sgot._blocks import pairwise_to_zarr
-from sgot._collections import cost_matrices, paired, pairwise
-from sgot._config import show_config
+from sgot._analysis.barycenter import barycenter, interpolate
+from sgot._distance.batches import cost_matrices, paired, pairwise
+from sgot._distance.match import Match, match
+from sgot._distance.neighbours import nearest, neighbor_graph
+from sgot._distance.options import Options
+from sgot._distance.pair import cost_matrix, distance, principal_angles
 from sgot._estimation.fitting import fit, fit_many
 from sgot._estimation.settings import FitOptions
-from sgot._features import GaussianFeatures
-from sgot._match import Match, match
-from sgot._neighbours import nearest, neighbor_graph
-from sgot._options import Options
-from sgot._pair import cost_matrix, distance, principal_angles
-from sgot._recipe import Recipe
-from sgot._spectra import Spectra, load
-from sgot._spectrum import Spectrum
+from sgot._native.config import show_config
+from sgot._out_of_core.blocks import pairwise_to_zarr
+from sgot._spectrum.features import GaussianFeatures
+from sgot._spectrum.recipe import Recipe
+from sgot._spectrum.spectra import Spectra, load
+from sgot._spectrum.spectrum import Spectrum
 
 __all__ = [
     "FitOptions",

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from sgot._checks import Array
-from sgot._collections import pairwise
-from sgot._packed import DT_TOLERANCE, require_comparable
-from sgot._parallel import map_in_threads
-from sgot._resources import count_threads, require_memory, serial_blas
-from sgot._spectra import Collection, Spectra, as_collection
+from sgot._distance.batches import pairwise
+from sgot._spectrum.packed import DT_TOLERANCE, require_comparable
+from sgot._spectrum.spectra import Collection, Spectra, as_collection
+from sgot._support.aliases import Array
+from sgot._support.parallel import map_in_threads
+from sgot._support.resources import count_threads, require_memory, serial_blas
 
 __all__ = ["eigenvalue_transport", "hilbert_schmidt", "operator_norm", "subspace_transport"]
 

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from sgot import _checks, _transport
-from sgot._collections import atom_costs
-from sgot._core import core
-from sgot._options import Metric, blend_of, check_grassmann, check_scaling, compiled
-from sgot._packing import pack
+from sgot._distance import transport
+from sgot._distance.batches import atom_costs
+from sgot._distance.options import Metric, blend_of, check_grassmann, check_scaling, compiled
+from sgot._native.core import core
+from sgot._native.packing import pack
+from sgot._support import checks
 
 __all__ = ["eigenvalue_cost_matrix", "sgot_cost_matrix", "sgot_metric"]
 
@@ -81,21 +82,21 @@ def sgot_metric(
     `Ws` and `Wt` are the atoms' masses, equal by default.
     """
     metric = _metric(eta, p, q, grassmann_metric, eigen_scaling, eps)
-    exponent = metric.q / (2 * _checks.positive("r", r))
+    exponent = metric.q / (2 * checks.positive("r", r))
     sides = _pack_sides((Ds, Rs, Ls, Ws), (Dt, Rt, Lt, Wt))
-    distance = core.distance(*sides, compiled(metric), _transport.distances, True)
+    distance = core.distance(*sides, compiled(metric), transport.distances, True)
     return _in_backend_of(Ds, np.float64(distance**exponent), nx)
 
 
 def _metric(eta: Any, p: Any, q: Any, grassmann: Any, scaling: Any, eps: Any) -> Metric:
-    q = _checks.at_least("q", q, _SMALLEST_Q)
+    q = checks.at_least("q", q, _SMALLEST_Q)
     return Metric(
         (blend_of(_to_numpy(eta), q),),
-        q * _checks.positive("p", p) / 2,
+        q * checks.positive("p", p) / 2,
         q,
         check_grassmann("grassmann_metric", grassmann),
         check_scaling(_to_numpy(scaling)),
-        martin_floor=_checks.positive("eps", eps),
+        martin_floor=checks.positive("eps", eps),
     )
 
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgot import _checks
-from sgot._checks import Array
+from sgot._support import checks
+from sgot._support.aliases import Array
 
 __all__ = ["FAMILIES", "Oscillators", "oscillators", "random_operators", "two_modes"]
 
@@ -32,9 +32,7 @@ def two_modes(
 
     The shape is (time,), or (time, 2) for motion in a plane along `angle`.
     """
-    times = (
-        np.arange(round(_checks.positive("duration", duration) * _checks.positive("fs", fs))) / fs
-    )
+    times = np.arange(round(checks.positive("duration", duration) * checks.positive("fs", fs))) / fs
     signal = sum(
         np.exp(-decay * times) * np.sin(2 * np.pi * frequency * times)
         for frequency, decay in zip(frequencies, decay_rates, strict=True)
@@ -57,7 +55,7 @@ def oscillators(
 ) -> Oscillators:
     """Noisy planar oscillators, each within a few percent of one of the `FAMILIES`."""
     random = np.random.default_rng(random_state)
-    labels = np.repeat(list(FAMILIES), _checks.count("per_family", per_family))
+    labels = np.repeat(list(FAMILIES), checks.count("per_family", per_family))
     series, all_frequencies, all_decays = [], [], []
     for label in labels:
         typical_frequencies, typical_decays, angle = FAMILIES[label]
@@ -90,12 +88,12 @@ def random_operators(
     Each is a Gaussian matrix acting on a random subspace, so real ones mix real eigenvalues with
     conjugate pairs.
     """
-    if _checks.count("rank", rank) > _checks.count("dim", dim):
+    if checks.count("rank", rank) > checks.count("dim", dim):
         raise ValueError(f"rank is {rank}, which is more than dim, {dim}")
     random = np.random.default_rng(random_state)
 
     def gaussian(*shape: int) -> Array:
-        values = random.standard_normal((_checks.count("n", n), *shape))
+        values = random.standard_normal((checks.count("n", n), *shape))
         return values if real else values + 1j * random.standard_normal(values.shape)
 
     def adjoint(stack: Array) -> Array:

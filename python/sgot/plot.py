@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from sgot import _checks
-from sgot._checks import Array
-from sgot._match import Match
-from sgot._spectra import Collection, as_collection
+from sgot._distance.match import Match
+from sgot._spectrum.spectra import Collection, as_collection
+from sgot._support import checks
+from sgot._support.aliases import Array
 
 __all__ = ["distance_matrix", "embedding", "matching", "spectrum"]
 
@@ -65,7 +65,7 @@ def matching(match: Match, *, ax: Axes | None = None, labels: tuple[str, str] = 
 
 
 def _check_matrix(distances: ArrayLike, labels: ArrayLike | None, *, square: bool) -> Array:
-    matrix = _checks.numeric_array("distances", distances, real=True)
+    matrix = checks.numeric_array("distances", distances, real=True)
     if matrix.ndim != 2 or (square and matrix.shape[0] != matrix.shape[1]):
         raise ValueError(f"distances has shape {matrix.shape}, but must be (n, n)")
     if labels is not None and np.shape(labels) != matrix.shape[:1]:

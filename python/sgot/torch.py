@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch.autograd.function import once_differentiable
 
-from sgot import _checks
-from sgot._checks import Array
-from sgot._options import Metric, Options, make_metric
-from sgot._packing import pack
-from sgot._plans import differentiate, optimal_plans
+from sgot._distance.options import Metric, Options, make_metric
+from sgot._distance.plans import differentiate, optimal_plans
+from sgot._native.packing import pack
+from sgot._support import checks
+from sgot._support.aliases import Array
 
 __all__ = ["distance"]
 
@@ -44,7 +44,7 @@ def distance(
         is_triple = isinstance(system, tuple | list) and len(system) == 3
         if not is_triple or not all(isinstance(part, torch.Tensor) for part in system):
             raise TypeError(f"{name} must be a tuple of three tensors: (eigenvalues, right, left)")
-    step = 0.0 if dt is None else _checks.positive("dt", dt)
+    step = 0.0 if dt is None else checks.positive("dt", dt)
     return _Distance.apply(make_metric(options, step, step), dt, check, *a, *b)
 
 

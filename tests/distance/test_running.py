@@ -15,7 +15,8 @@ from numpy.testing import assert_array_equal
 
 import sgot
 from helpers import SOLVERS, collection, run_python
-from sgot import _core, _resources
+from sgot._native import core
+from sgot._support import resources
 
 
 def whole_pipeline(threads, solver="auto"):
@@ -97,7 +98,7 @@ def test_more_than_two_to_the_31_pairs():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted(set(_core.AVAILABLE) - {_core.INSTRUCTION_SET}))
+@pytest.mark.parametrize("name", sorted(set(core.AVAILABLE) - {core.INSTRUCTION_SET}))
 def test_the_other_instruction_sets(name):
     here = Path(__file__).parent
     files = [
@@ -115,11 +116,11 @@ def test_the_other_instruction_sets(name):
 
 def test_the_default_thread_count(monkeypatch, tmp_path):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
-    monkeypatch.setattr(_resources, "_CGROUP", tmp_path)
-    monkeypatch.setattr(_resources, "_cpu_quota", _resources._cpu_quota.__wrapped__)
+    monkeypatch.setattr(resources, "_CGROUP", tmp_path)
+    monkeypatch.setattr(resources, "_cpu_quota", resources._cpu_quota.__wrapped__)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     for quota, expected in ("max 100000", 8), ("250000 100000", 3):
         (tmp_path / "cpu.max").write_text(quota)
-        assert _resources.count_threads(None) == expected
+        assert resources.count_threads(None) == expected
     monkeypatch.setenv("OMP_NUM_THREADS", "2,1")
-    assert (_resources.count_threads(None), _resources.count_threads(5)) == (2, 5)
+    assert (resources.count_threads(None), resources.count_threads(5)) == (2, 5)

@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose
 
 import sgot
 from helpers import collection
-from sgot import _blocks
+from sgot._out_of_core import blocks
 from sgot.cli import main
 
 X, Y = collection(70, 6, 4), collection(45, 6, 3, seed=1)
@@ -147,7 +147,7 @@ def test_a_workers_error_reaches_the_caller(tmp_path, client):
 
 def test_the_command_takes_a_scheduler(tmp_path, client, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(_blocks, "_run_here", None)
+    monkeypatch.setattr(blocks, "_run_here", None)
     X.save("x.npz")
     main(
         [

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import sgot
 from helpers import KINDS, METRICS, build, collection, raw, spectrum
-from sgot import _barycenter
+from sgot._analysis import barycenter as _barycenter
 from sgot.datasets import two_modes
 
 

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from sgot import _checks
-from sgot._checks import Array
-from sgot._core import core
-from sgot._estimation.lifting import lift
-from sgot._estimation.recordings import Recordings
-from sgot._parallel import map_in_threads
-from sgot._progress import Progress
-from sgot._recipe import Recipe
-from sgot._resources import require_memory, serial_blas
+from sgot._native.core import core
+from sgot._recordings.recordings import Recordings
+from sgot._spectrum.lifting import lift
+from sgot._spectrum.recipe import Recipe
+from sgot._support import checks
+from sgot._support.aliases import Array
+from sgot._support.parallel import map_in_threads
+from sgot._support.progress import Progress
+from sgot._support.resources import require_memory, serial_blas
 
 # The work is cubic in the lesser of the dimension and the number of states.
 _LARGEST_PROBLEM = 10_000
@@ -66,7 +66,7 @@ def _fit_chunk(
         trials = [piece for pieces in lifted for piece in pieces]
         bounds = np.cumsum([0, *map(len, lifted)])[bounds]
         window = stride = 1
-        quality[0] = quality[0].clip(8 * _checks.rounding_of(trials[0].dtype))
+        quality[0] = quality[0].clip(8 * checks.rounding_of(trials[0].dtype))
 
     if isinstance(trials, np.ndarray):
         samples = trials.reshape(-1, trials.shape[2])

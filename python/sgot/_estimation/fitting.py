@@ -5,15 +5,15 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from sgot import _checks
-from sgot._estimation import resampling
 from sgot._estimation.batches import fit_batches
-from sgot._estimation.recordings import Recordings, read_many, read_one
 from sgot._estimation.settings import FitOptions, settle_recipe, template_of
-from sgot._recipe import Recipe
-from sgot._resources import count_threads
-from sgot._spectra import Spectra
-from sgot._spectrum import Spectrum
+from sgot._recordings import resampling
+from sgot._recordings.recordings import Recordings, read_many, read_one
+from sgot._spectrum.recipe import Recipe
+from sgot._spectrum.spectra import Spectra
+from sgot._spectrum.spectrum import Spectrum
+from sgot._support import checks
+from sgot._support.resources import count_threads
 
 _FINEST_RESOLUTION = 1e-12
 
@@ -59,7 +59,7 @@ def fit_many(
     """
     recordings = _read(read_many, "trajectories", trajectories, options)
     if names is not None:
-        recordings.names = list(_checks.names(names, len(recordings)))
+        recordings.names = list(checks.names(names, len(recordings)))
     fitted = _fit_recordings(recordings, options, count_threads(threads), progress)
     return Spectra._of(*fitted, recordings.names)
 
@@ -67,10 +67,10 @@ def fit_many(
 def _read(
     reader: Callable[..., Recordings], argument: str, data: Any, options: FitOptions
 ) -> Recordings:
-    _checks.keywords(options, FitOptions)
+    checks.keywords(options, FitOptions)
     like = template_of(options)
     channel_names = None if like is None else like.channel_names
-    return reader(argument, data, options.get("time_axis"), options.get("trials"), channel_names)
+    return reader(argument, data, options, channel_names)
 
 
 def _fit_recordings(

@@ -1,25 +1,26 @@
 """The keywords of a fit, and the recipe that follows from them and the data."""
 
 import dataclasses
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sgot import _checks
-from sgot._checks import Array
-from sgot._estimation.lifting import sample_states
-from sgot._estimation.recordings import Recordings
 from sgot._estimation.taps import default_taps
-from sgot._features import fix_features
-from sgot._packed import Packed
-from sgot._recipe import Recipe
+from sgot._recordings.options import ReadOptions
+from sgot._recordings.recordings import Recordings
+from sgot._spectrum.features import fix_features
+from sgot._spectrum.lifting import sample_states
+from sgot._spectrum.packed import Packed
+from sgot._spectrum.recipe import Recipe
+from sgot._support import checks
+from sgot._support.aliases import Array
 
 _FEATURE_RIDGE = 0.1
 _LARGEST_RIDGE = 1e6
 
 
-class FitOptions(TypedDict, total=False):
+class FitOptions(ReadOptions, total=False):
     """The keywords of `fit` and `fit_many`.
 
     Attributes
@@ -42,12 +43,6 @@ class FitOptions(TypedDict, total=False):
         transformer that is not fitted yet is fitted on a sample of the delay vectors.
     like : Spectra, Spectrum or Recipe
         Fit exactly as that was fitted, resampling to its rate, so that the results compare.
-    time_axis : int
-        -2 for (time, channels) and -1 for (channels, time); on an array, the positive numbers of
-        these axes work too. It is needed only where a shape could be misread.
-    trials : bool
-        Whether a series is a list of trials of one system. It is needed only for a list of
-        vectors, which could also be samples.
     """
 
     fs: ArrayLike | None
@@ -57,8 +52,6 @@ class FitOptions(TypedDict, total=False):
     ridge: float | None
     features: Any
     like: Packed | Recipe | None
-    time_axis: int | None
-    trials: bool | None
 
 
 def template_of(options: FitOptions) -> Recipe | None:
@@ -89,10 +82,10 @@ def settle_recipe(
 def _explicit(options: FitOptions) -> dict[str, Any]:
     given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
     checked: dict[str, Any] = {
-        key: _checks.count(key, given[key]) for key in ("window", "stride", "rank") if key in given
+        key: checks.count(key, given[key]) for key in ("window", "stride", "rank") if key in given
     }
     if "ridge" in given:
-        checked["ridge"] = _checks.at_least("ridge", given["ridge"], 0)
+        checked["ridge"] = checks.at_least("ridge", given["ridge"], 0)
         if checked["ridge"] > _LARGEST_RIDGE:
             raise ValueError(f"ridge is a share of the data's energy, at most {_LARGEST_RIDGE:g}")
     return checked

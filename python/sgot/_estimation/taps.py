@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sgot._checks import Array
-from sgot._estimation.recordings import Recordings
+from sgot._recordings.recordings import Recordings
+from sgot._support.aliases import Array
 
 _LONGEST_WINDOW = 100
 _LARGEST_DIMENSION = 600

@@ -3,28 +3,19 @@
 import contextlib
 import math
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 import sgot as library
-from sgot._files import writers
-from sgot._options import GRASSMANN_METRICS
+from sgot._distance.options import GRASSMANN_METRICS
+from sgot.cli.files import writers
+from sgot.cli.fitting import fit
+from sgot.cli.shared import COUNT, INPUT, OUTPUT, check_output, running_options, summary
 
-_INPUT = click.Path(exists=True, path_type=Path)
-_OUTPUT = click.Path(path_type=Path)
-_COUNT = click.IntRange(min=1)
 _NAMES_SHOWN = 5
-
-
-def _running_options(command: Callable[..., None]) -> Callable[..., None]:
-    threads = click.option("--threads", type=_COUNT, help="Default: all usable processors.")
-    progress = click.option(
-        "--progress/--no-progress", default=None, help="Default: on long work at a terminal."
-    )
-    return threads(progress(command))
 
 
 def _metric_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -43,89 +34,25 @@ def _metric_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _check_output(output: Path, suffixes: tuple[str, ...], inputs: Iterable[Path | None]) -> str:
-    """Objects before any work is done, and gives the suffix."""
-    if output.suffix.lower() not in suffixes:
-        raise ValueError(f"the output {output} must end in {' or '.join(suffixes)}")
-    if not output.absolute().parent.is_dir():
-        raise ValueError(f"cannot write {output}: its folder does not exist")
-    if output.exists() and any(path and path.samefile(output) for path in inputs):
-        raise ValueError(f"the output {output} is also an input")
-    return output.suffix.lower()
-
-
-def _summary(spectra: library.Spectra) -> str:
-    channels = spectra.recipe and spectra.recipe.channel_names
-    return repr(spectra) + (f"\nchannels: {', '.join(map(repr, channels))}" if channels else "")
-
-
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="sgot")
 def sgot() -> None:
     """Distances between dynamical systems: Spectral-Grassmann optimal transport."""
 
 
-@sgot.command()
-@click.argument("inputs", nargs=-1, required=True, type=_INPUT)
-@click.option("-o", "--output", required=True, type=_OUTPUT, help="The .npz file to write.")
-@click.option("--fs", type=float, help="Sampling rate. Default: from the time column, or 1.")
-@click.option("--window", type=_COUNT, help="Samples in a state.")
-@click.option("--stride", type=_COUNT, help="Samples between a state's taps.")
-@click.option("--rank", type=_COUNT, help="Most modes to fit.")
-@click.option("--ridge", type=float, help="As a share of the data's energy.")
-@click.option("--features", type=click.Choice(["gaussian"]), help="For nonlinear systems.")
-@click.option("--like", type=_INPUT, help="Fit exactly as these spectra were fitted.")
-@click.option("--id-column", help="Column that names the series, or 'none'.")
-@click.option("--time-column", help="Column of times, or 'none'.")
-@click.option("--channels", help="Columns to use, separated by commas.")
-@click.option(
-    "--time-axis", type=int, help="For arrays: -2 (time, channels) or -1 (channels, time)."
-)
-@click.option(
-    "--key", "keys", multiple=True, help="Array to use from an .npz file; may be repeated."
-)
-@click.option("--encoding", default="utf-8-sig", help="Of CSV and TSV files. Default: UTF-8.")
-@_running_options
-def fit(
-    inputs: tuple[Path, ...],
-    output: Path,
-    like: Path | None,
-    id_column: str | None,
-    time_column: str | None,
-    channels: str | None,
-    time_axis: int | None,
-    keys: tuple[str, ...],
-    encoding: str,
-    **options: Any,
-) -> None:
-    """Fit a spectrum to each series in files or folders.
-
-    INPUTS are .npy, .npz, .csv, .tsv, .parquet or UEA .ts files.
-    """
-    from sgot._files.columns import Roles
-    from sgot._files.readers import Reading, list_files, read_series
-
-    files = list_files(inputs)
-    _check_output(output, (".npz",), [*files, like])
-    template = None if like is None else library.load(like)
-    chosen = None if channels is None else tuple(name.strip() for name in channels.split(","))
-    reading = Reading(Roles(id_column, time_column, chosen), time_axis, keys, encoding)
-    series = read_series(files, reading)
-    spectra = library.fit_many(series, like=template, time_axis=-2, **options)
-    spectra.save(output)
-    click.echo(f"{output}: {_summary(spectra)}")
+sgot.add_command(fit)
 
 
 @sgot.command()
-@click.argument("spectra", type=_INPUT)
-@click.argument("other", type=_INPUT, required=False)
-@click.option("-o", "--output", required=True, type=_OUTPUT, help="A .npy, .csv or .zarr path.")
+@click.argument("spectra", type=INPUT)
+@click.argument("other", type=INPUT, required=False)
+@click.option("-o", "--output", required=True, type=OUTPUT, help="A .npy, .csv or .zarr path.")
 @click.option("--dtype", type=click.Choice(["float64", "float32"]), default="float64")
 @click.option("--condensed", is_flag=True, help="For .npy: the upper triangle, in SciPy's order.")
-@click.option("--block", type=_COUNT, help="For .zarr: the side of a block.")
+@click.option("--block", type=COUNT, help="For .zarr: the side of a block.")
 @click.option("--scheduler", metavar="ADDRESS", help="For .zarr: run on this Dask cluster.")
 @_metric_options
-@_running_options
+@running_options
 def pairwise(
     spectra: Path,
     other: Path | None,
@@ -139,7 +66,7 @@ def pairwise(
 
     A .zarr job that was interrupted is finished by running the same command again.
     """
-    kind = _check_output(output, (".npy", ".csv", ".zarr"), [spectra, other])
+    kind = check_output(output, (".npy", ".csv", ".zarr"), [spectra, other])
     if kind != ".zarr" and (block or scheduler):
         raise ValueError("--block and --scheduler need a .zarr output")
     if condensed and (kind != ".npy" or other):
@@ -169,16 +96,16 @@ def _connect(scheduler: str | None) -> contextlib.AbstractContextManager[Any]:
 
 
 @sgot.command()
-@click.argument("queries", type=_INPUT)
-@click.argument("database", type=_INPUT, required=False)
-@click.option("-k", type=_COUNT, default=1, help="Neighbours for each query.")
-@click.option("-o", "--output", type=_OUTPUT, help="A .csv file. Default: standard output.")
+@click.argument("queries", type=INPUT)
+@click.argument("database", type=INPUT, required=False)
+@click.option("-k", type=COUNT, default=1, help="Neighbours for each query.")
+@click.option("-o", "--output", type=OUTPUT, help="A .csv file. Default: standard output.")
 @_metric_options
-@_running_options
+@running_options
 def nearest(queries: Path, database: Path | None, output: Path | None, **options: Any) -> None:
     """List each query's nearest members of DATABASE, or of the other QUERIES, as CSV."""
     if output is not None:
-        _check_output(output, (".csv",), [queries, database])
+        check_output(output, (".csv",), [queries, database])
     x, y = library.load(queries), None if database is None else library.load(database)
     found = library.nearest(x, y, **options)
     with (
@@ -188,14 +115,14 @@ def nearest(queries: Path, database: Path | None, output: Path | None, **options
 
 
 @sgot.command()
-@click.argument("spectra", type=_INPUT, required=False)
+@click.argument("spectra", type=INPUT, required=False)
 def info(spectra: Path | None) -> None:
     """Describe a file of spectra or, without one, this installation."""
     if spectra is None:
         library.show_config()
         return
     loaded = library.load(spectra)
-    click.echo(_summary(loaded))
+    click.echo(summary(loaded))
     if loaded.names:
         more = ", ..." * (len(loaded) > _NAMES_SHOWN)
         click.echo(f"names: {', '.join(map(repr, loaded.names[:_NAMES_SHOWN]))}{more}")

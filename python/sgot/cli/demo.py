@@ -7,7 +7,7 @@ import numpy as np
 
 import sgot
 from sgot import datasets
-from sgot._checks import Array
+from sgot._support.aliases import Array
 
 _PER_FAMILY = 250
 

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.linalg
 
-from sgot._checks import Array
+from sgot._support.aliases import Array
 
 
 def embed(trajectory: Array, window: int, stride: int = 1) -> Array:

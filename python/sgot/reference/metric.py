@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import ot
 
-from sgot._checks import Array
+from sgot._support.aliases import Array
 
 SQUARED_SHARE: dict[str, Callable[[Array], Array]] = {
     "chordal": lambda theta: np.sin(theta) ** 2,

@@ -9,11 +9,11 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from sgot._checks import Array
-from sgot._collections import pairwise
-from sgot._estimation.recordings import read_many
-from sgot._resources import require_memory
-from sgot._spectra import Spectra
+from sgot._distance.batches import pairwise
+from sgot._recordings.recordings import read_many
+from sgot._spectrum.spectra import Spectra
+from sgot._support.aliases import Array
+from sgot._support.resources import require_memory
 from sgot.sklearn._shared import SeriesEstimator, as_series, given_spectra
 from sgot.sklearn._views import plain_series, plan_views
 
@@ -122,7 +122,7 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
         spectra = given_spectra(X)
         series: list[Array] = []
         if spectra is None:
-            recordings = read_many("X", as_series(X), self.time_axis)
+            recordings = read_many("X", as_series(X), {"time_axis": self.time_axis})
             self._channel_names = recordings.channel_names
             series, self._rate = plain_series(recordings, None)
         if len(spectra or series) != count:
@@ -140,7 +140,9 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
                 f"X must hold {'series' if self._views else 'spectra'}, as it did in fit"
             )
         if spectra is None:
-            recordings = read_many("X", as_series(X), self.time_axis, None, self._channel_names)
+            recordings = read_many(
+                "X", as_series(X), {"time_axis": self.time_axis}, self._channel_names
+            )
             series, _ = plain_series(recordings, self._rate)
             if (channels := series[0].shape[1]) != (expected := len(self._views[0].centre)):
                 raise ValueError(f"X has {channels} channels, but had {expected} in fit")

@@ -6,13 +6,13 @@ import numpy as np
 from sklearn.base import ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sgot import _checks
-from sgot._barycenter import barycenter
-from sgot._checks import Array
-from sgot._collections import pairwise
+from sgot._analysis.barycenter import barycenter
+from sgot._distance.batches import pairwise
 from sgot._estimation.fitting import fit_many
-from sgot._spectra import Spectra
-from sgot._spectrum import Spectrum
+from sgot._spectrum.spectra import Spectra
+from sgot._spectrum.spectrum import Spectrum
+from sgot._support import checks
+from sgot._support.aliases import Array
 from sgot.sklearn._shared import SeriesEstimator, as_series, given_spectra
 
 # Centres need only keep up with the assignment, which then changes again.
@@ -84,12 +84,12 @@ class SGOTKMeans(ClusterMixin, TransformerMixin, SeriesEstimator):
 
     def fit(self, X: Any, y: object = None) -> Self:
         spectra = self._spectra(X, None)
-        if _checks.count("n_clusters", self.n_clusters) > len(spectra):
+        if checks.count("n_clusters", self.n_clusters) > len(spectra):
             raise ValueError(f"n_clusters is {self.n_clusters}, but X has {len(spectra)} members")
         random = np.random.default_rng(self._seed())
         runs = (
             self._refine(spectra, self._seed_centres(spectra, random))
-            for _ in range(_checks.count("n_init", self.n_init))
+            for _ in range(checks.count("n_init", self.n_init))
         )
         centres, self.labels_, self.inertia_, self.n_iter_ = min(runs, key=lambda run: run.inertia)
         self.cluster_centers_ = Spectra(centres, names=map(str, range(len(centres))))
@@ -135,7 +135,7 @@ class SGOTKMeans(ClusterMixin, TransformerMixin, SeriesEstimator):
     def _refine(self, spectra: Spectra, centres: list[Spectrum]) -> _Clustering:
         options = self._metric_options() | {"max_iter": _ROUNDS_PER_UPDATE, "threads": self.threads}
         labels = self._distances(spectra, centres).argmin(axis=1)
-        for rounds in range(1, _checks.count("max_iter", self.max_iter) + 1):
+        for rounds in range(1, checks.count("max_iter", self.max_iter) + 1):
             # A seed may have an unusual rank or mix, so the first centres start from the medoids.
             centres = [
                 barycenter(spectra[labels == k], start=centre if rounds > 1 else None, **options)

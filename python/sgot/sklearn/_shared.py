@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
-from sgot._options import Options
-from sgot._spectra import Spectra, as_collection
-from sgot._spectrum import Spectrum
+from sgot._distance.options import Options
+from sgot._spectrum.spectra import Spectra, as_collection
+from sgot._spectrum.spectrum import Spectrum
 
 
 class SeriesEstimator(BaseEstimator):

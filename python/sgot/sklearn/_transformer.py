@@ -5,11 +5,11 @@ from typing import Any, Self
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sgot._checks import Array
-from sgot._collections import pairwise
+from sgot._distance.batches import pairwise
 from sgot._estimation.fitting import fit_many
-from sgot._features import GaussianFeatures
-from sgot._spectra import Spectra
+from sgot._spectrum.features import GaussianFeatures
+from sgot._spectrum.spectra import Spectra
+from sgot._support.aliases import Array
 from sgot.sklearn._shared import SeriesEstimator, as_series
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sgot._checks import Array
 from sgot._estimation.fitting import fit_many
-from sgot._estimation.recordings import SHORTEST, Recordings
-from sgot._estimation.resampling import bring_to_rate, choose_rates
-from sgot._features import GaussianFeatures
-from sgot._spectra import Spectra
+from sgot._recordings.recordings import SHORTEST, Recordings
+from sgot._recordings.resampling import bring_to_rate, choose_rates
+from sgot._spectrum.features import GaussianFeatures
+from sgot._spectrum.spectra import Spectra
+from sgot._support.aliases import Array
 
 # These were chosen by cross-validation on the training splits of nine UEA and UCR sets.
 _SPANS = 0.04, 0.12, 0.3  # of a state, as shares of the median length

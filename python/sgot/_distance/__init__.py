@@ -1,0 +1,1 @@
+"""Distances: their options, one pair, batches, neighbours and transport plans."""

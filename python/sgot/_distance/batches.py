@@ -1,0 +1,216 @@
+"""Distances and costs between the members of collections."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sgot._distance import transport
+from sgot._distance.options import Metric, Options, compiled, metric_between, uses_shortcuts
+from sgot._native.core import core
+from sgot._spectrum.spectra import Collection, Spectra, as_collection
+from sgot._support.aliases import Array
+from sgot._support.progress import Progress
+from sgot._support.resources import count_threads, require_memory
+
+_OUTPUT_TYPES = np.dtype(np.float64), np.dtype(np.float32)
+
+
+class Comparison(NamedTuple):
+    """Checked collections and options. Without `y`, the members of `x` meet each other."""
+
+    x: Spectra
+    y: Spectra | None
+    metric: Metric
+    shortcuts: bool = True
+
+    @classmethod
+    def of(
+        cls,
+        X: Collection,
+        Y: Collection | None,
+        options: Mapping[str, Any],
+        solver: str = "auto",
+        *,
+        names: tuple[str, str] = ("X", "Y"),
+        stack: bool = False,
+    ) -> "Comparison":
+        x = as_collection(names[0], X)
+        y = None if Y is None else x if Y is X else as_collection(names[1], Y)
+        metric = metric_between(names[0], x, names[1], x if y is None else y, options, stack=stack)
+        return cls(x, y, metric, uses_shortcuts(solver))
+
+    @property
+    def columns(self) -> Spectra:
+        return self.x if self.y is None else self.y
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.x), len(self.columns)
+
+    @property
+    def pairs(self) -> int:
+        return math.comb(len(self.x), 2) if self.y is None else math.prod(self.shape)
+
+    @property
+    def stack_shape(self) -> tuple[int, ...]:
+        """The leading axis that a sequence of etas adds to a result."""
+        return (len(self.metric.blends),) if self.metric.stacked else ()
+
+    def run(self, kernel: Any, threads: int | None, progress: Progress, *arguments: Any) -> Any:
+        """Calls one of the core's jobs, which all begin with the same arguments."""
+        sides = self.x._operators, None if self.y is None else self.y._operators
+        solvers = transport.distances, self.shortcuts
+        with progress:
+            return kernel(
+                *sides,
+                compiled(self.metric),
+                *solvers,
+                count_threads(threads),
+                progress,
+                *arguments,
+            )
+
+    def fill(self, out: Array, threads: int | None, progress: bool | None) -> Array:
+        """Writes the matrix into `out`; with an axis fewer, that is the condensed form."""
+        stack = out if self.metric.stacked else out[None]
+        condensed = stack.ndim == 2
+        bar = Progress(progress, self.pairs, "pairs")
+        self.run(core.pairwise, threads, bar, stack[:, None] if condensed else stack, condensed)
+        return out
+
+
+def output_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    checked = np.dtype(dtype)
+    if checked not in _OUTPUT_TYPES:
+        raise TypeError(f"dtype must be float32 or float64 in native byte order, not {checked}")
+    return checked
+
+
+def pairwise(
+    X: Collection,
+    Y: Collection | None = None,
+    *,
+    condensed: bool = False,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    solver: str = "auto",
+    threads: int | None = None,
+    progress: bool | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """The matrix of distances between the members of one collection or two.
+
+    Parameters
+    ----------
+    X, Y : Spectra or list of Spectrum
+        Without `Y`, the result is exactly symmetric with a zero diagonal, and takes half the time.
+    condensed : bool
+        Give only the upper triangle, flat, in the order of `scipy.spatial.distance.pdist`.
+    dtype : float64 or float32
+        Of the result. The computation is always in double precision.
+    out : array or memory map, optional
+        Where to write the result.
+    solver : {"auto", "pot"}
+        "auto" settles small problems exactly in the core; "pot" sends every one to POT.
+    threads : int, optional
+        By default all usable processors, up to OMP_NUM_THREADS. It never changes the result.
+    progress : bool, optional
+        By default a bar appears on interactive work that takes over two seconds.
+    **options
+        `eta`, `p`, `q`, `grassmann` and `eigen_scaling`; see `Options`.
+
+    Returns
+    -------
+    (len(X), len(Y)) array, with a leading axis if `eta` is a sequence.
+    """
+    job = Comparison.of(X, Y, options, solver, stack=True)
+    if condensed and Y is not None:
+        raise ValueError("condensed=True is for the distances within one collection; omit Y")
+    shape = (*job.stack_shape, *((job.pairs,) if condensed else job.shape))
+    if out is None:
+        kind = output_dtype(np.float64 if dtype is None else dtype)
+        require_memory(
+            math.prod(shape) * kind.itemsize,
+            "The result",
+            "Use sgot.nearest for neighbours, sgot.pairwise_to_zarr or a memory map as out= for "
+            "the disk, or condensed=True and dtype='float32' for a quarter of the size.",
+        )
+        return job.fill(np.empty(shape, kind), threads, progress)
+    _check_out(out, shape, dtype)
+    return job.fill(out, threads, progress)
+
+
+def _check_out(out: object, shape: tuple[int, ...], dtype: DTypeLike | None) -> None:
+    if not isinstance(out, np.ndarray):
+        raise TypeError(
+            f"out must be a NumPy array or memory map, not {type(out).__name__}; for Zarr, use "
+            "sgot.pairwise_to_zarr"
+        )
+    if out.dtype not in _OUTPUT_TYPES:
+        raise TypeError(f"out must be float32 or float64 in native byte order, not {out.dtype}")
+    if dtype is not None and out.dtype != output_dtype(dtype):
+        raise ValueError(f"out has dtype {out.dtype}, but dtype is {np.dtype(dtype)}")
+    if out.shape != shape:
+        raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
+    if not (out.flags.writeable and out.flags.aligned):
+        raise ValueError("out must be writable and aligned")
+
+
+def paired(
+    X: Collection,
+    Y: Collection,
+    *,
+    solver: str = "auto",
+    threads: int | None = None,
+    progress: bool | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """The (n,) distances between ``X[i]`` and ``Y[i]``. The keywords are those of `pairwise`."""
+    job = Comparison.of(X, as_collection("Y", Y), options, solver, stack=True)
+    rows, columns = job.shape
+    if rows != columns:
+        raise ValueError(f"X has {rows} spectra and Y has {columns}, so they cannot be paired")
+    out = np.empty((len(job.metric.blends), rows, 1))
+    job.run(core.paired, threads, Progress(progress, rows, "pairs"), out)
+    return out.reshape(*job.stack_shape, rows)
+
+
+def cost_matrices(
+    X: Collection,
+    Y: Collection | None = None,
+    *,
+    threads: int | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """Every pair's `cost_matrix`, as a (len(X), len(Y), atoms, atoms') array.
+
+    Spectra with fewer atoms than the most in their collection are padded with NaN.
+    """
+    job = Comparison.of(X, Y, options)
+    return atom_costs(job.x._operators, job.columns._operators, job.metric, threads)
+
+
+def atom_costs(
+    rows: Any, columns: Any, metric: Metric, threads: int | None = 1, *, pair_up: bool = False
+) -> Array:
+    """`cost_matrices` for two of the core's collections; with `pair_up`, item i meets only i."""
+    counts = rows.atom_counts(), columns.atom_counts()
+    shape = (
+        len(rows),
+        1 if pair_up else len(columns),
+        *(int(side.max(initial=0)) for side in counts),
+    )
+    require_memory(
+        8 * math.prod(shape),
+        "The array of costs",
+        "Work on slices of X, or use sgot.pairwise if only the distances are needed.",
+    )
+    is_full = all(
+        side.sum() == len(side) * most for side, most in zip(counts, shape[2:], strict=True)
+    )
+    out = np.empty(shape) if is_full else np.full(shape, np.nan)
+    core.cost_matrices(rows, columns, compiled(metric), count_threads(threads), out, pair_up)
+    return out

@@ -1,0 +1,101 @@
+"""Which mode of one system goes to which mode of another, and at what cost."""
+
+from dataclasses import dataclass
+from typing import Unpack
+
+import numpy as np
+
+from sgot._distance.batches import atom_costs
+from sgot._distance.options import Options, metric_between
+from sgot._distance.plans import optimal_plans
+from sgot._spectrum.spectrum import Spectrum, as_spectrum
+from sgot._support.aliases import Array
+from sgot._support.tables import format_table
+
+_MATCHES_SHOWN = 60
+
+
+@dataclass(frozen=True, repr=False)
+class Match:
+    """An optimal plan. The arrays after `plan` have one entry for each pair of atoms that it links.
+
+    Attributes
+    ----------
+    distance : float
+    plan : (atoms of a, atoms of b) array
+        The mass moved between atoms, which are ordered as in `cost_matrix`.
+    source, target : int arrays
+        The linked atoms of a and of b.
+    mass : array
+    source_frequency, target_frequency, source_decay, target_decay : arrays
+    cost : array
+        The ground cost c, so that ``distance^p = sum(mass * cost^p)``.
+    eigenvalue_share, subspace_share : arrays
+        The parts of ``c^q`` that come from each term. They sum to 1, or are 0 where c is.
+    """
+
+    distance: float
+    plan: Array
+    source: Array
+    target: Array
+    mass: Array
+    source_frequency: Array
+    target_frequency: Array
+    source_decay: Array
+    target_decay: Array
+    cost: Array
+    eigenvalue_share: Array
+    subspace_share: Array
+
+    def __len__(self) -> int:
+        return len(self.mass)
+
+    def __repr__(self) -> str:
+        columns = {
+            "a": self.source,
+            "b": self.target,
+            "mass": self.mass,
+            "frequency a": self.source_frequency,
+            "frequency b": self.target_frequency,
+            "decay a": self.source_decay,
+            "decay b": self.target_decay,
+            "cost": self.cost,
+            "eigenvalue share": self.eigenvalue_share.round(3),
+            "subspace share": self.subspace_share.round(3),
+        }
+        return f"Match(distance={self.distance:.6g})\n{format_table(columns, _MATCHES_SHOWN)}"
+
+
+def match(a: Spectrum, b: Spectrum, **options: Unpack[Options]) -> Match:
+    """The optimal matching of the modes of two systems, which prints as a table.
+
+    See `Options` for the keywords.
+    """
+    metric = metric_between("a", as_spectrum("a", a), "b", as_spectrum("b", b), options)
+    ((eigenvalue_weight, subspace_weight),) = metric.blends
+    plans = optimal_plans(a._operators, b._operators, metric)
+    source, target = linked = plans.ends[:, 1], plans.ends[:, 3]
+    cost, *terms = (
+        atom_costs(a._operators, b._operators, metric._replace(blends=(blend,), p=1.0))[0, 0][
+            linked
+        ]
+        for blend in (metric.blends[0], (eigenvalue_weight, 0.0), (0.0, subspace_weight))
+    )
+    ours, theirs = a._atoms(), b._atoms()
+    plan = np.zeros((len(ours.masses), len(theirs.masses)))
+    plan[linked] = plans.masses
+    shares = [(term / np.where(cost > 0, cost, 1)) ** metric.q for term in terms]
+    sources, targets = ours.eigenvalues[source], theirs.eigenvalues[target]
+    return Match(
+        float(plans.distances[0]),
+        plan,
+        source,
+        target,
+        plans.masses,
+        sources.imag / (2 * np.pi),
+        targets.imag / (2 * np.pi),
+        0.0 - sources.real,
+        0.0 - targets.real,
+        cost,
+        *shares,
+    )

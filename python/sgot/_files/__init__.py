@@ -1,1 +1,0 @@
-"""Series from files and data frames, and results into files."""

@@ -1,0 +1,1 @@
+"""The way to the C++ core: loading it, lending it LAPACK, and packing arrays for it."""

@@ -1,0 +1,1 @@
+"""Distance matrices that are larger than memory, in Zarr stores and on Dask clusters."""

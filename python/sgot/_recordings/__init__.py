@@ -1,0 +1,1 @@
+"""Arrays, frames and time stamps, turned into evenly sampled series."""

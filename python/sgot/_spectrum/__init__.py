@@ -1,0 +1,1 @@
+"""`Spectrum` and `Spectra`: what they hold, where they come from, and how they are saved."""

@@ -1,0 +1,73 @@
+"""Delay vectors and their features, a bounded piece at a time."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from sgot._spectrum.recipe import Recipe
+from sgot._support.aliases import Array
+
+_PIECE_STATES = 8192
+_SAMPLE_STATES = 4000
+
+
+def _windows(trial: Array, recipe: Recipe) -> Array:
+    """A (states, window, channels) view."""
+    return sliding_window_view(trial, recipe.span, axis=0)[:, :, :: recipe.stride].swapaxes(1, 2)
+
+
+def _flatten(windows: Array) -> Array:
+    kind = complex if windows.dtype.kind == "c" else float
+    return windows.astype(kind, order="C").reshape(len(windows), -1)
+
+
+def sample_states(trials: Sequence[Array] | Array, recipe: Recipe) -> Array:
+    """Delay vectors drawn evenly from all trials, or all of them if there are few."""
+    counts = np.array([len(trial) for trial in trials]) - recipe.span + 1
+    ends = np.cumsum(counts)
+    # A regular grid could fall in step with the series' length or period.
+    random = np.random.default_rng(0)
+    chosen = np.sort(random.choice(ends[-1], min(ends[-1], _SAMPLE_STATES), replace=False))
+    owners = np.searchsorted(ends, chosen, side="right")
+    firsts = chosen - (ends - counts)[owners]
+    taps = [
+        trials[k][at : at + recipe.span : recipe.stride]
+        for k, at in zip(owners, firsts, strict=True)
+    ]
+    is_complex = any(np.iscomplexobj(trial) for trial in trials)
+    return _flatten(np.array(taps, complex if is_complex else float))
+
+
+def lifted_pieces(trial: Array, recipe: Recipe) -> Iterator[Array]:
+    """The trial's states, or their features. Each piece starts with the last state before it."""
+    windows = _windows(trial, recipe)
+    size = max(2, min(_PIECE_STATES, (1 << 22) // windows[0].size))
+    for start in range(0, max(1, len(windows) - 1), size):
+        states = _flatten(windows[start : start + size + 1])
+        yield states if recipe.features is None else recipe.features(states)
+
+
+def lift(trial: Array, recipe: Recipe) -> list[Array]:
+    """Trials of features with the same second moments as this trial's.
+
+    A long trial is replaced by the rows of a square root of its joint covariance, each of which is
+    a trial of two samples. Memory then stays bounded however long it is.
+    """
+    pieces = lifted_pieces(trial, recipe)
+    first = next(pieces)
+    if len(first) == len(trial) - recipe.span + 1:
+        return [first]
+    if len(trial) < 8 * first.shape[1]:
+        return [first, *pieces]
+
+    def moments(features: Array) -> Array:
+        joint = np.hstack([features[:-1], features[1:]], dtype=np.result_type(features, float))
+        return joint.conj().T @ joint
+
+    total = sum(map(moments, pieces), start=moments(first))
+    if not np.isfinite(total).all():
+        return [np.full((2, first.shape[1]), np.nan)]
+    energies, directions = np.linalg.eigh(total)
+    energies[energies < 1e-14 * energies[-1]] = 0
+    return list((directions * np.sqrt(energies)).conj().T.reshape(len(total), 2, -1))

@@ -1,0 +1,1 @@
+"""What every other folder needs: checks, threads, progress, tables and safe writes."""
