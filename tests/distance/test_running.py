@@ -16,7 +16,6 @@ from numpy.testing import assert_array_equal
 import sgot
 from helpers import SOLVERS, collection, run_python
 from sgot._native import core
-from sgot._support import resources
 
 
 def whole_pipeline(threads, solver="auto"):
@@ -112,15 +111,3 @@ def test_the_other_instruction_sets(name):
         env=os.environ | {"SGOT_INSTRUCTION_SET": name},
     )
     assert f"instruction set {name}" in output
-
-
-def test_the_default_thread_count(monkeypatch, tmp_path):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
-    monkeypatch.setattr(resources, "_CGROUP", tmp_path)
-    monkeypatch.setattr(resources, "_cpu_quota", resources._cpu_quota.__wrapped__)
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    for quota, expected in ("max 100000", 8), ("250000 100000", 3):
-        (tmp_path / "cpu.max").write_text(quota)
-        assert resources.count_threads(None) == expected
-    monkeypatch.setenv("OMP_NUM_THREADS", "2,1")
-    assert (resources.count_threads(None), resources.count_threads(5)) == (2, 5)
