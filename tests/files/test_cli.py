@@ -2,6 +2,7 @@
 
 import csv
 import io
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -118,3 +119,58 @@ def test_help_imports_nothing_heavy():
     )
     assert "pairwise" in loaded
     assert not {"scipy", "ot", "pandas", "zarr", "tqdm"} & set(loaded.split())
+
+
+@pytest.mark.parametrize(
+    ("bug", "error"),
+    [
+        (lambda *_: {}["key"], KeyError),
+        (lambda *_: None + 1, TypeError),
+        (lambda *_: np.ones(2) + np.ones(3), ValueError),
+        (lambda *_: np.linalg.inv(np.zeros((2, 2))), ValueError),
+        (lambda *_: np.load(io.BytesIO()), EOFError),
+        (lambda *_: __import__("not_a_library"), ModuleNotFoundError),
+    ],
+)
+def test_an_unexpected_exception_keeps_its_traceback(monkeypatch, bug, error):
+    monkeypatch.setattr(sgot, "load", bug)
+    with pytest.raises(error):
+        main(["info", "x.npz"])
+
+
+def failure_of(command, capsys):
+    with pytest.raises(SystemExit):
+        main(command.split())
+    return capsys.readouterr().err
+
+
+def test_messages_are_printed_as_they_are(capsys):
+    Path("like=.npz").touch()
+    assert "cannot load like=.npz" in failure_of("info like=.npz", capsys)
+    sgot.Spectra.from_matrices(np.ones((2, 1, 1)), dt=[1, 2]).save("rates.npz")
+    assert "--eta" in failure_of("nearest rates.npz", capsys)
+
+
+def test_a_missing_library_names_its_extra(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "zarr", None)
+    assert "[zarr] extra" in failure_of("pairwise x.npz -o d.zarr", capsys)
+    assert not Path("d.zarr").exists()
+
+
+def test_a_read_only_output_is_refused_before_the_work(monkeypatch, capsys):
+    Path("old.csv").touch(0o444)
+    monkeypatch.setattr(sgot, "load", None)
+    assert "old.csv: it is read-only" in failure_of("nearest x.npz -o old.csv", capsys)
+
+
+def test_no_name_becomes_a_formula(spectra):
+    starts = ["", " ", "\n", "\r\n", "\t", " \n ", "\0", "\xa0", "\u200b", "\ufeff", "\u3000"]
+    signs = ["=", "+", "-", "@", "\N{FULLWIDTH EQUALS SIGN}"]
+    risky = [f"{start}{sign}1+1" for start in starts for sign in signs]
+    plain = ["", "a=1", " a", "a\n=1", 'a",=1']
+    names = risky + plain
+    sgot.Spectra([spectra[0]] * len(names), names=names).save("named.npz")
+    main(["pairwise", "named.npz", "-o", "d.csv"])
+    with open("d.csv", encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header[1:] == [row[0] for row in rows] == [f"'{name}" for name in risky] + plain

@@ -63,15 +63,14 @@ class Comparison(NamedTuple):
         """Calls one of the core's jobs, which all begin with the same arguments."""
         sides = self.x._operators, None if self.y is None else self.y._operators
         solvers = transport.distances, self.shortcuts
+        settings = compiled(self.metric), *solvers, count_threads(threads)
         with progress:
-            return kernel(
-                *sides,
-                compiled(self.metric),
-                *solvers,
-                count_threads(threads),
-                progress,
-                *arguments,
-            )
+            try:
+                return kernel(*sides, *settings, progress, *arguments)
+            except ValueError as error:
+                # The core's objections are to the input. Raised anew, they count as sgot's own
+                # refusals, which the command line prints without a traceback.
+                raise ValueError(*error.args) from error
 
     def fill(self, out: Array, threads: int | None, progress: bool | None) -> Array:
         """Writes the matrix into `out`; with an axis fewer, that is the condensed form."""
@@ -135,8 +134,9 @@ def pairwise(
         require_memory(
             math.prod(shape) * kind.itemsize,
             "The result",
-            "Use sgot.nearest for neighbours, sgot.pairwise_to_zarr or a memory map as out= for "
-            "the disk, or condensed=True and dtype='float32' for a quarter of the size.",
+            "Use nearest for neighbours; pairwise_to_zarr or a memory map as out= for the disk (a "
+            ".zarr or .npy output on the command line); or condensed=True and dtype='float32' for "
+            "a quarter of the size.",
         )
         return job.fill(np.empty(shape, kind), threads, progress)
     _check_out(out, shape, dtype)

@@ -91,7 +91,8 @@ def _default_blend(least_dt: float, greatest_dt: float, q: float) -> tuple[float
     if greatest_dt > least_dt * (1 + DT_TOLERANCE):
         raise ValueError(
             "eta has no default here, because it depends on the time step and the spectra do not "
-            f"share one (dt runs from {least_dt or 'unknown'} to {greatest_dt}); pass eta"
+            f"share one (dt runs from {least_dt or 'unknown'} to {greatest_dt}); pass eta "
+            "(--eta on the command line)"
         )
     ratio = _DEFAULT_BALANCE * least_dt
     norm = max(ratio, 1) * (1 + min(ratio, 1 / ratio) ** q) ** (1 / q)

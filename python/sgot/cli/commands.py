@@ -16,6 +16,8 @@ from sgot.cli.fitting import fit
 from sgot.cli.shared import COUNT, INPUT, OUTPUT, check_output, running_options, summary
 
 _NAMES_SHOWN = 5
+# Dask waits 30 seconds by default, which is long for a mistyped address.
+_CONNECT_SECONDS = 10
 
 
 def _metric_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -79,8 +81,12 @@ def pairwise(
             options |= {"block": block} if block else {}
             library.pairwise_to_zarr(x, y, path=output, client=client, **options)
     elif kind == ".npy":
-        with writers.array_file(output, shape, options["dtype"]) as array:
-            library.pairwise(x, y, out=array, condensed=condensed, **options)
+        writers.write_array(
+            output,
+            shape,
+            options["dtype"],
+            lambda array: library.pairwise(x, y, out=array, condensed=condensed, **options),
+        )
     else:
         with writers.text_file(output) as file:
             writers.write_matrix(file, library.pairwise(x, y, **options), x, columns)
@@ -92,7 +98,10 @@ def _connect(scheduler: str | None) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext()
     from distributed import Client
 
-    return Client(scheduler, timeout=10)
+    try:
+        return Client(scheduler, timeout=_CONNECT_SECONDS)
+    except ValueError as error:
+        raise ValueError(f"--scheduler {scheduler} is not an address: {error}") from None
 
 
 @sgot.command()
@@ -124,7 +133,7 @@ def info(spectra: Path | None) -> None:
     loaded = library.load(spectra)
     click.echo(summary(loaded))
     if loaded.names:
-        more = ", ..." * (len(loaded) > _NAMES_SHOWN)
+        more = ", ..." if len(loaded) > _NAMES_SHOWN else ""
         click.echo(f"names: {', '.join(map(repr, loaded.names[:_NAMES_SHOWN]))}{more}")
     if len(loaded):
         click.echo(f"first: {loaded[0]!r}")

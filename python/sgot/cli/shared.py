@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 import sgot as library
+from sgot._support.atomic import require_replaceable
 
 INPUT = click.Path(exists=True, path_type=Path)
 OUTPUT = click.Path(path_type=Path)
@@ -28,6 +29,8 @@ def check_output(output: Path, suffixes: tuple[str, ...], inputs: Iterable[Path 
         raise ValueError(f"cannot write {output}: its folder does not exist")
     if output.exists() and any(path and path.samefile(output) for path in inputs):
         raise ValueError(f"the output {output} is also an input")
+    if output.suffix.lower() != ".zarr":
+        require_replaceable(output)
     return output.suffix.lower()
 
 
