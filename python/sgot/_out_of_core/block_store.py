@@ -1,130 +1,148 @@
-"""A distance matrix on disk, as a Zarr array of blocks."""
+"""The files of a store's blocks: Zarr chunks, and receipts that say which job wrote them.
 
-import hashlib
-import math
+Every file is drafted in a folder that is named after the job, and renamed from there. If the store
+is replaced by another job's, that folder is gone and the rename fails. So a job cannot write into
+a store that is not its own, however long it was suspended, and no lock is needed.
+"""
+
+import os
+import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from sgot._distance.batches import Comparison
-from sgot._distance.options import Metric
-from sgot._spectrum.spectra import Spectra
+from sgot._out_of_core.layout import Block, Layout
+from sgot._support.aliases import Array
+from sgot._support.atomic import errors_naming
+from sgot._support.termination import removed_afterwards
 
-_FORMAT_VERSION = 1
-_HASHED_AT_ONCE = 256
-
-Block = tuple[int, int]
+JOBS_FOLDER = "sgot"
+DRAFT_SUFFIX = ".partial"
+_CHECKSUM_BYTES = 4
+# Rows that are transposed together, few enough to stay in the cache.
+_BAND = 16
 
 
 @dataclass(frozen=True)
 class BlockStore:
-    """A matrix on disk. Zarr renames each chunk into place, so its file marks it as finished."""
+    """`has_checksums` is whether each chunk ends in its own, as it does from format 2 on."""
 
     path: Path
-    shape: tuple[int, int]
-    side: int
-    symmetric: bool
-    metric: Metric
-    dtype: np.dtype[Any]
+    layout: Layout
+    job_name: str
+    has_checksums: bool = True
 
     @property
-    def stack(self) -> tuple[int, ...]:
-        return (len(self.metric.blends),) * self.metric.stacked
+    def job_folder(self) -> Path:
+        return self.path / JOBS_FOLDER / self.job_name
 
     @property
-    def chunk_shape(self) -> tuple[int, ...]:
-        return *self.stack, *(max(1, min(self.side, size)) for size in self.shape)
+    def stored_dtype(self) -> np.dtype[np.generic]:
+        return self.layout.dtype.newbyteorder("<")
 
-    @property
-    def chunk_bytes(self) -> int:
-        return math.prod(self.chunk_shape) * self.dtype.itemsize
+    def chunk_file(self, chunk: Block) -> Path:
+        return self.path.joinpath("c", *["0"] * len(self.layout.stack), *map(str, chunk))
 
-    def span(self, index: int) -> slice:
-        return slice(index * self.side, (index + 1) * self.side)
+    def receipt_file(self, block: Block) -> Path:
+        return self.job_folder / "{}.{}".format(*block)
 
-    def blocks(self) -> list[Block]:
-        rows, columns = (math.ceil(size / self.side) for size in self.shape)
-        return [(i, j) for i in range(rows) for j in range(i * self.symmetric, columns)]
+    def make_chunk_folders(self) -> None:
+        """Done once, since a writer that made folders could make them in another job's store."""
+        rows = {row for block in self.layout.blocks() for row, _ in self.layout.chunks(block)}
+        for row in rows:
+            self.chunk_file((row, 0)).parent.mkdir(parents=True, exist_ok=True)
 
-    def missing(self) -> list[Block]:
-        folder = self.path.joinpath("c", *["0"] * len(self.stack))
+    def write_block(self, block: Block, values: Array) -> None:
+        """Writes a whole chunk's `values`, any mirror image, and last the receipt."""
+        checksums = []
+        for chunk in self.layout.chunks(block):
+            contents = values if chunk == block else _transposed(values)
+            checksums.append(_checksum(contents))
+            trailer = checksums[-1] if self.has_checksums else b""
+            self.publish(self.chunk_file(chunk), contents.data, trailer)
+        self.publish(self.receipt_file(block), self._receipt(block, checksums))
 
-        def is_whole(i: int, j: int) -> bool:
-            # Chunks are not compressed, so one that a power cut truncated shows in its size.
-            file = folder / str(i) / str(j)
-            return file.is_file() and file.stat().st_size == self.chunk_bytes
+    def publish(self, file: Path, *parts: bytes | memoryview, durable: bool = False) -> None:
+        """Puts a file in place. What has a checksum need not be `durable`: it can be redone."""
+        draft = self.job_folder / f"{uuid.uuid4().hex}{DRAFT_SUFFIX}"
+        try:
+            with errors_naming(self.path, draft), removed_afterwards(draft):
+                with draft.open("wb") as stream:
+                    stream.writelines(parts)
+                    if durable:
+                        stream.flush()
+                        os.fsync(stream.fileno())
+                draft.replace(file)
+        except FileNotFoundError:
+            # Otherwise a second run of this job finished first, and removed the draft.
+            if not self.job_folder.is_dir():
+                raise FileNotFoundError(
+                    f"{self.path} is no longer this job's store: it was deleted or replaced while "
+                    "the job ran, or a Dask worker does not see it at that path"
+                ) from None
 
-        return [
-            (i, j)
-            for i, j in self.blocks()
-            if not (is_whole(i, j) and (not self.symmetric or is_whole(j, i)))
-        ]
+    def revoke(self, block: Block) -> None:
+        """Empties any receipt. Without one, a block of format 1 would get only a spot check."""
+        with suppress(FileNotFoundError):
+            os.truncate(self.receipt_file(block), 0)
 
-    def prepare(self, job: Comparison) -> None:
-        """Creates the array, or checks that the one there belongs to this job."""
-        import zarr
+    def remove_drafts(self) -> None:
+        """Killed writers leave them. Format 1 kept its drafts beside the chunks."""
+        folder = self.job_folder if self.has_checksums else self.path
+        for draft in folder.rglob(f"*{DRAFT_SUFFIX}"):
+            with suppress(OSError):
+                draft.unlink()
 
-        identity = {
-            "format": _FORMAT_VERSION,
-            "X": _fingerprint(job.x),
-            "Y": None if job.y is None else _fingerprint(job.y),
-            "eta": [list(blend) for blend in self.metric.blends],
-            "p": self.metric.p,
-            "q": self.metric.q,
-            "grassmann": self.metric.grassmann,
-            "eigen_scaling": list(self.metric.eigen_scaling),
-            "dtype": self.dtype.name,
-            "block": list(self.chunk_shape),
-        }
-        if not self.path.exists() or (
-            self.path.is_dir() and all(file.suffix == ".partial" for file in self.path.iterdir())
-        ):
-            zarr.create_array(
-                self.path,
-                shape=(*self.stack, *self.shape),
-                chunks=self.chunk_shape,
-                dtype=self.dtype,
-                fill_value=np.nan,
-                compressors=None,
-                attributes={"sgot": identity},  # type: ignore[dict-item]
-                zarr_format=3,
-            )
-            return
-        is_zarr = (self.path / "zarr.json").is_file()
-        found = zarr.open(self.path, mode="r").attrs.get("sgot") if is_zarr else None
-        if not isinstance(found, dict):
-            raise FileExistsError(f"{self.path} exists and is not one of sgot's distance stores")
-        if differences := [key for key, value in identity.items() if found.get(key) != value]:
-            raise FileExistsError(
-                f"{self.path} was made with other {', '.join(differences)}; choose another path, "
-                "or delete it"
-            )
+    def is_finished(self, block: Block, *, reread: bool) -> bool:
+        """Whether the chunks are those in the receipt.
 
+        Unless `reread` is set, a chunk that ends in a checksum is taken at its word.
+        """
+        try:
+            receipt = self.receipt_file(block).read_bytes()
+            checksums = [self._checksum_of(chunk, reread) for chunk in self.layout.chunks(block)]
+        except FileNotFoundError:
+            return False
+        return receipt == self._receipt(block, checksums)
 
-def _fingerprint(spectra: Spectra) -> str:
-    digest = hashlib.sha256()
-    for start in range(0, len(spectra), _HASHED_AT_ONCE):
-        held = spectra[start : start + _HASHED_AT_ONCE]._operators
-        parts = held.ranks(), np.nan_to_num(held.dts()), held.eigenvalues(), held.weights()
-        for array in (*parts, held.right(), held.left()):
-            digest.update(array + 0)  # adding zero clears the sign of a negative zero
-    return digest.hexdigest()
+    def read_chunk(self, chunk: Block) -> Array | None:
+        """Its values, or None if its file is missing or of the wrong size."""
+        file = self.chunk_file(chunk)
+        size = self.layout.chunk_bytes + (_CHECKSUM_BYTES if self.has_checksums else 0)
+        if not file.is_file() or len(contents := np.fromfile(file, np.uint8)) != size:
+            return None
+        values = contents[: self.layout.chunk_bytes].view(self.stored_dtype)
+        return values.reshape(self.layout.chunk_shape)
+
+    def _checksum_of(self, chunk: Block, reread: bool) -> bytes:
+        """Empty where the chunk contradicts itself."""
+        with self.chunk_file(chunk).open("rb") as stream:
+            stream.seek(self.layout.chunk_bytes)
+            trailer = stream.read()
+        if self.has_checksums and not reread:
+            return trailer
+        values = self.read_chunk(chunk)
+        checksum = b"" if values is None else _checksum(values)
+        return checksum if checksum == trailer or not self.has_checksums else b""
+
+    def _receipt(self, block: Block, checksums: list[bytes]) -> bytes:
+        return " ".join([self.job_name, *map(str, block), *map(bytes.hex, checksums)]).encode()
 
 
-def compute_block(
-    store: BlockStore, block: Block, rows: Spectra, columns: Spectra, shortcuts: bool, threads: int
-) -> None:
-    import zarr
+def _checksum(values: Array) -> bytes:
+    """As Zarr's crc32c codec appends it."""
+    import google_crc32c
 
-    # The check for chunks that are all NaN would cost a pass over each, and never find one.
-    with zarr.config.set({"array.write_empty_chunks": True}):
-        array = zarr.open_array(store.path, mode="r+")
-    i, j = block
-    on_diagonal = store.symmetric and i == j
-    job = Comparison(rows, None if on_diagonal else columns, store.metric, shortcuts)
-    values = job.fill(np.empty((*store.stack, *job.shape), store.dtype), threads, False)
-    array[..., store.span(i), store.span(j)] = values
-    if store.symmetric and not on_diagonal:
-        array[..., store.span(j), store.span(i)] = values.swapaxes(-1, -2)
+    checksum = google_crc32c.value(values.reshape(-1).view(np.uint8))
+    return checksum.to_bytes(_CHECKSUM_BYTES, "little")
+
+
+def _transposed(values: Array) -> Array:
+    """A contiguous copy of square matrices' transposes, several times faster than NumPy's own."""
+    mirror = np.empty_like(values)
+    for start in range(0, values.shape[-1], _BAND):
+        band = slice(start, start + _BAND)
+        mirror[..., band] = values[..., band, :].swapaxes(-1, -2)
+    return mirror

@@ -10,8 +10,12 @@ from numpy.typing import DTypeLike
 
 from sgot._distance.batches import Comparison, output_dtype
 from sgot._distance.options import Options
-from sgot._out_of_core.block_store import Block, BlockStore, compute_block
+from sgot._out_of_core.block_store import BlockStore
 from sgot._out_of_core.cluster import run_on_cluster
+from sgot._out_of_core.computing import compute_block, part_of, passes_spot_check
+from sgot._out_of_core.identity import describe_job
+from sgot._out_of_core.layout import Block, Layout
+from sgot._out_of_core.opening import claim, open_array, open_store
 from sgot._spectrum.spectra import Collection
 from sgot._support import checks
 from sgot._support.progress import Progress
@@ -19,6 +23,9 @@ from sgot._support.resources import count_threads, require_memory
 
 if TYPE_CHECKING:
     import zarr
+
+# A job gets this many more tries after a round in which no block was finished.
+_FRUITLESS_ROUNDS = 2
 
 
 def pairwise_to_zarr(
@@ -37,7 +44,8 @@ def pairwise_to_zarr(
     """`pairwise` into a Zarr array on disk, in memory that does not grow with the matrix.
 
     After any interruption, the same call finishes the missing blocks; until then they read as NaN.
-    A store that was made from other spectra or options is refused and left as it is.
+    It also verifies the finished blocks, and redoes any that are damaged. A store that was made
+    from other spectra or options is refused and left as it is.
 
     Parameters
     ----------
@@ -47,7 +55,7 @@ def pairwise_to_zarr(
         The side of a block, which is also the array's chunk.
     client : dask.distributed.Client, optional
         Run the blocks on this cluster, whose workers must see the same `path`. Each task uses
-        `threads`, here 1 by default.
+        `threads`, here 1 by default. The call waits for a cluster that has no worker yet.
 
     The other parameters are those of `pairwise`.
 
@@ -55,36 +63,65 @@ def pairwise_to_zarr(
     -------
     The finished array, opened for reading.
     """
-    import zarr
+    import zarr  # noqa: F401  (without it, fail before anything is written)
 
     if "://" in str(path):
         raise ValueError(f"path must be on a local or network file system, not the URL {path}")
     job = Comparison.of(X, Y, options, solver, stack=True)
     side = min(checks.count("block", block), max(1, *job.shape))
     threads = count_threads(1 if client is not None and threads is None else threads)
-    store = BlockStore(
-        Path(path).absolute(), job.shape, side, job.y is None, job.metric, output_dtype(dtype)
-    )
-    require_memory(4 * store.chunk_bytes, f"A block of side {side:,}", "Lower block.")
-    store.prepare(job)
+    layout = Layout(job.stack_shape, job.shape, side, job.y is None, output_dtype(dtype))
+    require_memory(4 * layout.chunk_bytes, f"A block of side {side:,}", "Lower block.")
+    blocks = layout.blocks()
+    bar = Progress(progress, len(blocks), "blocks")
 
-    missing = store.missing()
-    total = len(store.blocks())
-    with Progress(progress, total, "blocks") as bar:
-        finished = (
-            _run_here(job, store, missing, threads)
-            if client is None
-            else run_on_cluster(client, job, store, threads)
-        )
-        for done, _ in enumerate(finished, total - len(missing) + 1):
-            bar(min(done, total))
-    return zarr.open_array(store.path, mode="r")
+    description = describe_job(job, layout)
+    store = open_store(Path(path).absolute(), layout, description)
+    with bar:
+        if missing := [each for each in blocks if not _is_kept(job, store, each, threads)]:
+            claim(store)
+            open_array(store, description)  # the store may have been replaced before the claim
+            store.make_chunk_folders()
+            for left in _finish(job, store, missing, client, threads):
+                bar(len(blocks) - left)
+    store.remove_drafts()
+    return open_array(store, description)
+
+
+def _is_kept(job: Comparison, store: BlockStore, block: Block, threads: int) -> bool:
+    """Whether an earlier run finished the block, and it is still whole."""
+    if store.has_checksums or store.receipt_file(block).exists():
+        return store.is_finished(block, reread=True)
+    return passes_spot_check(store, block, part_of(job, store.layout, block), threads)
+
+
+def _finish(
+    job: Comparison, store: BlockStore, blocks: list[Block], client: Any, threads: int
+) -> Iterator[int]:
+    """Runs rounds until every block has its receipt, and yields the number left as it falls."""
+    for block in blocks:
+        store.revoke(block)  # or a damaged chunk could pass for finished by its last bytes
+    fruitless = 0
+    while blocks:
+        if client is None:
+            finished = _run_here(job, store, blocks, threads)
+        else:
+            finished = run_on_cluster(client, job, store, blocks, threads)
+        for done, _ in enumerate(finished, 1):
+            yield len(blocks) - done
+        missing = [block for block in blocks if not store.is_finished(block, reread=False)]
+        fruitless = fruitless + 1 if missing == blocks else 0
+        if fruitless > _FRUITLESS_ROUNDS:
+            raise RuntimeError(
+                f"none of the {len(blocks)} remaining blocks of {store.path} gets finished; "
+                "Dask workers may be running out of memory, or writing to another disk"
+            )
+        blocks = missing
 
 
 def _run_here(
     job: Comparison, store: BlockStore, blocks: list[Block], threads: int
 ) -> Iterator[None]:
-    for i, j in blocks:
-        sides = job.x[store.span(i)], job.columns[store.span(j)]
-        compute_block(store, (i, j), *sides, job.shortcuts, threads)
+    for block in blocks:
+        compute_block(store, block, part_of(job, store.layout, block), threads)
         yield
