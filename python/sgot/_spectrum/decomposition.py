@@ -11,7 +11,11 @@ from sgot._support.aliases import Array
 from sgot._support.parallel import map_in_threads
 from sgot._support.resources import count_threads, serial_blas
 
-_DEFECTIVE_CONDITION = 1e7
+DEFECTIVE_CONDITION = 1e7
+DEFECTIVE = (
+    "is defective, or within rounding of it: its eigenvectors do not form a basis, and the "
+    "distance is not defined for it"
+)
 _DOUBLE = 2.0**-52
 # The cubes of the sizes in one task, which then takes some tens of milliseconds.
 _TASK_WORK = 4e6
@@ -37,7 +41,8 @@ def decompose(
     """A core collection from transition matrices, or from generators where `dt` is None."""
     stack = checks.numeric_array(name, matrices)
     if stack.ndim != 2 + batched or stack.shape[-1] != stack.shape[-2] or stack.shape[-1] == 0:
-        raise ValueError(f"{name} has shape {stack.shape}, but must be ({'n, ' * batched}d, d)")
+        wanted = "(n, d, d)" if batched else "(d, d)"
+        raise ValueError(f"{name} has shape {stack.shape}, but must be {wanted}")
     stack = stack if batched else stack[None]
     items, dim = stack.shape[:2]
     if dim > MAX_RANK:
@@ -138,15 +143,11 @@ def _find_modes(stack: Array, rounding: float) -> _Modes:
     dim = stack.shape[1]
     simple = apart.sum(axis=(1, 2)) == dim * (dim - 1)
     modes = _Modes(values, radii, right, left)
-    for index in np.flatnonzero(~simple | ~(conditions.max(axis=1) < _DEFECTIVE_CONDITION / 2)):
+    for index in np.flatnonzero(~simple | ~(conditions.max(axis=1) < DEFECTIVE_CONDITION / 2)):
         resolved = _resolve_clusters(stack[index], rounding)
         if resolved is None:
-            raise _Refusal(
-                index,
-                "is defective, or within rounding of it: its eigenvectors do not form a basis, "
-                "and the distance is not defined for it"
-                + (". If its digits are exact, pass it as float64" if rounding > 1e-9 else ""),
-            )
+            advice = ". If its digits are exact, pass it as float64" if rounding > 1e-9 else ""
+            raise _Refusal(index, DEFECTIVE + advice)
         for whole, part in zip(modes, resolved, strict=True):
             whole[index] = part
     return modes
@@ -179,9 +180,7 @@ def _resolve_clusters(matrix: Array, rounding: float) -> _Modes | None:
 
     values, left, right = (part.astype(complex) for part in eig(matrix, left=True))
     overlaps = np.abs(np.sum(left.conj() * right, axis=0))
-    radii = _shifts(matrix, left, right, rounding) / np.maximum(
-        overlaps, 0.1 / _DEFECTIVE_CONDITION
-    )
+    radii = _shifts(matrix, left, right, rounding) / np.maximum(overlaps, 0.1 / DEFECTIVE_CONDITION)
     # Inside a cluster the computed vectors are arbitrary and overstate the radii, so at first a
     # link needs both ends to reach. The clusters' own radii are then known.
     reach = 2 * np.minimum.outer(radii, radii)
@@ -204,7 +203,7 @@ def _resolve_clusters(matrix: Array, rounding: float) -> _Modes | None:
             left[:, members], right[:, members], radii[members] = space
         reach = np.add.outer(radii, radii)
     singular_values = np.linalg.svd(right, compute_uv=False)
-    if singular_values[0] > _DEFECTIVE_CONDITION * singular_values[-1]:
+    if singular_values[0] > DEFECTIVE_CONDITION * singular_values[-1]:
         return None
     return _Modes(values, radii, right, left)
 
@@ -218,7 +217,7 @@ def _eigenspace(
     overlap = np.linalg.svd(left.conj().T @ right, compute_uv=False)[-1]
     noise = (rounding + 8 * _DOUBLE) * np.linalg.norm(matrix)
     # Where the two spaces are this close to orthogonal, any residual would pass as rounding.
-    if overlap < max(1 / _DEFECTIVE_CONDITION, np.sqrt(noise) / 10):
+    if overlap < max(1 / DEFECTIVE_CONDITION, np.sqrt(noise) / 10):
         return None
     if singular_values[-multiplicity] > 4 * noise / overlap:
         return None
