@@ -16,6 +16,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import sgot
+from helpers import collection
 from sgot.datasets import oscillators
 from sgot.sklearn import SGOTClassifier, SGOTKMeans, SpectrumTransformer, _classifier
 
@@ -74,6 +75,18 @@ def test_the_classifier_on_a_large_training_set(monkeypatch):
         SGOTClassifier().fit(RAGGED[::2], DATA.labels[::2]).score(RAGGED[1::2], DATA.labels[1::2])
         == 1
     )
+
+
+@pytest.mark.parametrize("searched", [8, 600])
+def test_the_penalty_clears_the_kernel_that_is_solved(monkeypatch, searched):
+    monkeypatch.setattr(_classifier, "_LARGEST_SEARCH", searched)
+    monkeypatch.setattr(_classifier, "_PENALTIES", (1e-4, 1e-3))
+    spectra = collection(300, 3, 2)
+    classifier = SGOTClassifier().fit(spectra, [each.decay_rates.mean() > 0.5 for each in spectra])
+    ((_, weight),) = classifier.view_weights_
+    kernel = np.exp(-weight * sgot.pairwise(spectra, eta=classifier.eta_) ** 2)
+    least = np.linalg.eigvalsh(kernel)[0]
+    assert 1e-3 < -2 * least <= classifier.alpha_ <= -4 * least
 
 
 def test_the_classifier_takes_flat_and_short_series():

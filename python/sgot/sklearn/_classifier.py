@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.linalg import cho_factor
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
@@ -21,6 +22,9 @@ _BALANCES = 0.05, 0.25, 1.0  # eta / (1 - eta), for eigenvalues per sample
 _SHARPNESSES = 0.1, 0.5, 2.0
 _PENALTIES = 1e-3, 1e-2, 1e-1, 1.0
 _FAVOURITISM = 0, 2  # a view's weight is its own error to minus this power
+# Transport distances can give a kernel negative eigenvalues. The penalty must be this many times
+# the largest in size, or the solution would be dominated by a nearly singular direction.
+_CLEARANCE = 2
 _LARGEST_SEARCH = 600
 _PREDICTED_AT_ONCE = 2048
 
@@ -38,8 +42,8 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
     Each series is fitted twelve ways, all with Gaussian features: at three time scales, on levels
     and on differences, with and without time as a channel. The kernel is ``exp(-sum of weighted
     squared distances)``. The weights, eta and the ridge penalty are chosen by exact leave-one-out
-    cross-validation, on at most 600 of the training series. If X holds spectra, they are the only
-    view.
+    cross-validation, on at most 600 of the training series. The penalty is then raised if the whole
+    kernel's negative eigenvalues need it. If X holds spectra, they are the only view.
 
     Parameters
     ----------
@@ -93,11 +97,7 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
             1,
         )
         choice = _search(squares, targets[searched])
-        self.eta_, self.alpha_, self._factors = (
-            etas[choice.eta_index],
-            choice.penalty,
-            choice.factors,
-        )
+        self.eta_, self._factors = etas[choice.eta_index], choice.factors
         names = [view.description for view in self._views] or ["given spectra"]
         self.view_weights_ = list(zip(names, choice.factors.tolist(), strict=True))
 
@@ -105,6 +105,7 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
             kernel = np.exp(-np.tensordot(choice.factors, squares[choice.eta_index], 1))
         else:
             kernel = self._kernel([None] * len(self.spectra_))
+        self.alpha_ = _clearing_penalty(kernel, choice.penalty)
         kernel[np.diag_indices_from(kernel)] += self.alpha_
         self.dual_coef_ = np.linalg.solve(kernel, targets)
         return self
@@ -186,6 +187,23 @@ def _search(squares: Array, targets: Array) -> _Choice:
     return min(choices, key=lambda choice: choice.error)
 
 
+def _clearing_penalty(kernel: Array, penalty: float) -> float:
+    """The penalty, doubled until it clears the kernel's negative eigenvalues.
+
+    They grow with the number of series, so the search's sample understates them. A Cholesky
+    factorisation tells whether any is left, in a fraction of the time that finding them takes.
+    """
+    while True:
+        shifted = kernel.copy()
+        shifted[np.diag_indices_from(shifted)] += penalty / _CLEARANCE
+        try:
+            cho_factor(shifted.T, overwrite_a=True)
+        except np.linalg.LinAlgError:
+            penalty *= 2
+        else:
+            return penalty
+
+
 def _leave_one_out(
     kernel: Array, targets: Array, penalties: Sequence[float]
 ) -> tuple[float, float]:
@@ -194,8 +212,7 @@ def _leave_one_out(
     projected, squared = vectors.T @ targets, vectors**2
 
     def error(penalty: float) -> float:
-        # Transport distances can give a kernel negative eigenvalues, which the penalty must clear.
-        if penalty < -2 * values[0] and penalty < max(penalties):
+        if penalty < -_CLEARANCE * values[0] and penalty < max(penalties):
             return np.inf
         inverse = 1 / (values + penalty)
         residuals = vectors @ (inverse[:, None] * projected) / (squared @ inverse)[:, None]
