@@ -20,6 +20,8 @@ __all__ = ["eigenvalue_cost_matrix", "sgot_cost_matrix", "sgot_metric"]
 
 # The core takes the power 1 / q of eta, which below this would underflow.
 _SMALLEST_Q = 0.05
+# Times the largest finite cost, this outweighs any detour even for a mass of one epsilon.
+_PROHIBITIVE = 1e30
 _SOURCE = {"eigenvalues": "Ds", "right": "Rs", "left": "Ls", "weights": "Ws"}
 _TARGET = {"eigenvalues": "Dt", "right": "Rt", "left": "Lt", "weights": "Wt"}
 
@@ -28,7 +30,7 @@ def eigenvalue_cost_matrix(
     Ds: Any, Dt: Any, q: float = 1, eigen_scaling: Any = None, nx: Any = None
 ) -> Any:
     """The (len(Ds), len(Dt)) matrix ``|Ds[i] - Dt[j]|^q``, after scaling the two parts."""
-    source, target = (np.ones((1, *np.shape(values)[:1])) for values in (Ds, Dt))
+    source, target = (np.ones((1, *np.shape(values)[:1]), np.float32) for values in (Ds, Dt))
     return sgot_cost_matrix(
         Ds, source, source, Dt, target, target, eta=1.0, q=q, eigen_scaling=eigen_scaling, nx=nx
     )
@@ -52,11 +54,12 @@ def sgot_cost_matrix(
     """The (len(Ds), len(Dt)) matrix ``(eta |Ds[i] - Dt[j]|^q + (1 - eta) dG^q)^(p / 2)``.
 
     `Ds` and `Dt` are eigenvalues, and `Rs`, `Ls`, `Rt` and `Lt` hold their right and left vectors
-    in columns. `eps` is the floor of the squared cosine in the Martin metric.
+    in columns. `eps` is the floor of the squared cosine in the Martin metric; with 0, orthogonal
+    modes cost infinity. The result is in single precision if all six arrays are.
     """
     metric = _metric(eta, p, q, grassmann_metric, eigen_scaling, eps)
     sides = _pack_sides((Ds, Rs, Ls, None), (Dt, Rt, Lt, None))
-    return _in_backend_of(Ds, atom_costs(*sides, metric)[0, 0], nx)
+    return _like((Ds, Rs, Ls, Dt, Rt, Lt), atom_costs(*sides, metric)[0, 0], nx)
 
 
 def sgot_metric(
@@ -79,13 +82,30 @@ def sgot_metric(
 ) -> Any:
     """The optimal transport cost over `sgot_cost_matrix`, to the power ``1 / (p r)``.
 
-    `Ws` and `Wt` are the atoms' masses, equal by default.
+    `Ws` and `Wt` are the atoms' masses, equal by default. NumPy arrays give a float.
     """
     metric = _metric(eta, p, q, grassmann_metric, eigen_scaling, eps)
     exponent = metric.q / (2 * checks.positive("r", r))
     sides = _pack_sides((Ds, Rs, Ls, Ws), (Dt, Rt, Lt, Wt))
-    distance = core.distance(*sides, compiled(metric), transport.distances, True)
-    return _in_backend_of(Ds, np.float64(distance**exponent), nx)
+    if metric.grassmann == "martin" and metric.martin_floor == 0:
+        distance = _distance_around_infinities(*sides, metric)
+    else:
+        distance = core.distance(*sides, compiled(metric), transport.distances, True)
+    value = np.float64(distance) ** exponent
+    if not _is_tensor(Ds):
+        return float(value)
+    return _like((Ws,) if _is_tensor(Ws) else (Ds, Rs, Ls, Dt, Rt, Lt), value, nx)
+
+
+def _distance_around_infinities(source: Any, target: Any, metric: Metric) -> float:
+    """The solvers need finite costs. This is infinite only if every plan meets an infinite one."""
+    costs = atom_costs(source, target, metric)[0, 0].ravel()
+    barred = np.isinf(costs)
+    costs[barred] = _PROHIBITIVE * (costs[~barred].max(initial=0) or 1)
+    masses = source.atoms()[1], target.atoms()[1]
+    batch = transport.Batch(costs, *masses, source.atom_counts(), target.atom_counts())
+    (total,), flows = transport.solve(batch, 1.0)
+    return np.inf if flows[barred].any() else total ** (1 / metric.p)
 
 
 def _metric(eta: Any, p: Any, q: Any, grassmann: Any, scaling: Any, eps: Any) -> Metric:
@@ -96,7 +116,7 @@ def _metric(eta: Any, p: Any, q: Any, grassmann: Any, scaling: Any, eps: Any) ->
         q,
         check_grassmann("grassmann_metric", grassmann),
         check_scaling(_to_numpy(scaling)),
-        martin_floor=checks.positive("eps", eps),
+        martin_floor=checks.at_least("eps", eps, 0),
     )
 
 
@@ -132,10 +152,16 @@ def _to_numpy(value: Any) -> Any:
     return get_backend(value).to_numpy(getattr(value, "resolve_conj", lambda: value)())
 
 
-def _in_backend_of(model: Any, result: Any, nx: Any) -> Any:
-    if not _is_tensor(model):
-        return result
+def _is_single(array: Any) -> bool:
+    return np.asarray(_to_numpy(array)).dtype.char in "efF"
+
+
+def _like(arrays: tuple[Any, ...], result: Any, nx: Any) -> Any:
+    """The result as POT's arithmetic on these arrays leaves it: of their kind and finest dtype."""
+    if not _is_tensor(arrays[0]):
+        return result.astype(np.float32) if all(map(_is_single, arrays)) else result
     from ot.backend import get_backend
 
-    nx = nx or get_backend(model)
-    return nx.from_numpy(np.asarray(result), type_as=nx.real(model * 1.0))
+    finest = min(filter(_is_tensor, arrays), key=_is_single)
+    nx = nx or get_backend(finest)
+    return nx.from_numpy(np.asarray(result), type_as=nx.real(finest * 1.0))
