@@ -6,7 +6,6 @@ a store that is not its own, however long it was suspended, and no lock is neede
 """
 
 import os
-import uuid
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,7 +65,7 @@ class BlockStore:
 
     def publish(self, file: Path, *parts: bytes | memoryview, durable: bool = False) -> None:
         """Puts a file in place. What has a checksum need not be `durable`: it can be redone."""
-        draft = self.job_folder / f"{uuid.uuid4().hex}{DRAFT_SUFFIX}"
+        draft = draft_in(self.job_folder)
         try:
             with errors_naming(self.path, draft), removed_afterwards(draft):
                 with draft.open("wb") as stream:
@@ -129,6 +128,12 @@ class BlockStore:
 
     def _receipt(self, block: Block, checksums: list[bytes]) -> bytes:
         return " ".join([self.job_name, *map(str, block), *map(bytes.hex, checksums)]).encode()
+
+
+def draft_in(folder: Path) -> Path:
+    import uuid
+
+    return folder / f"{uuid.uuid4().hex}{DRAFT_SUFFIX}"
 
 
 def _checksum(values: Array) -> bytes:

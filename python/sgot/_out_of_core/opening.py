@@ -1,13 +1,12 @@
 """Creates a job's store, or checks that the one at its path is its own."""
 
 import dataclasses
-import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sgot._out_of_core.block_store import DRAFT_SUFFIX, JOBS_FOLDER, BlockStore
+from sgot._out_of_core.block_store import DRAFT_SUFFIX, JOBS_FOLDER, BlockStore, draft_in
 from sgot._out_of_core.identity import name_job
 from sgot._out_of_core.layout import Layout
 from sgot._support.termination import removed_afterwards
@@ -40,7 +39,7 @@ def claim(store: BlockStore) -> None:
     """Makes the job's folder. Only one job's rename can succeed, on any file system."""
     if store.job_folder.is_dir():
         return
-    draft = store.path / f"{uuid.uuid4().hex}{DRAFT_SUFFIX}"
+    draft = draft_in(store.path)
     with removed_afterwards(draft):
         try:
             draft.mkdir()

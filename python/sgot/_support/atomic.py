@@ -3,7 +3,6 @@
 import os
 import shutil
 import stat
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -58,6 +57,8 @@ def errors_naming(output: str | os.PathLike[str], drafts: Path) -> Iterator[None
 
 @contextmanager
 def _draft_of(target: Path) -> Iterator[Path]:
+    import tempfile
+
     folder = Path(tempfile.mkdtemp(dir=target.parent, prefix=_DRAFT_PREFIX))
     lock = _lock_of(folder)
     with removed_afterwards(folder):
