@@ -1,5 +1,6 @@
 """Maps from delay vectors to features, for nonlinear systems."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -57,11 +58,12 @@ class FeatureMap:
         return isinstance(self.function, FourierMap)
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, FeatureMap)
-            and self.signature.shape == other.signature.shape
-            and np.allclose(self.signature, other.signature, rtol=1e-6, atol=0, equal_nan=True)
-        )
+        if not isinstance(other, FeatureMap):
+            return False
+        # The signatures in files of format 1 end before the answers to the signed probes.
+        shared = min(len(self.signature), len(other.signature))
+        ours, theirs = self.signature[:shared], other.signature[:shared]
+        return np.allclose(ours, theirs, rtol=1e-6, atol=0, equal_nan=True)
 
     def __call__(self, states: Array) -> Array:
         if self.function is None:
@@ -118,8 +120,12 @@ def fix_features(features: Any, sample: Array) -> FeatureMap:
         )
     probes = np.outer([0.01, 1, 100], np.sqrt(np.linspace(0.1, 0.9, sample.shape[1])))
     with np.errstate(all="ignore"):
-        answers = _apply(function, probes)
-    return FeatureMap(description, np.concatenate([answers.ravel(), learned]), function)
+        answers = [_apply(function, probes).ravel(), np.array(learned)]
+        # Maps such as abs and ReLU differ only on negative numbers, which others may refuse.
+        signed = np.vstack([-probes, probes * np.cos(2 * np.arange(sample.shape[1]))])
+        with contextlib.suppress(ValueError):
+            answers.append(_apply(function, signed).ravel())
+    return FeatureMap(description, np.concatenate(answers), function)
 
 
 def _fitted(transformer: Any, sample: Array) -> Any:
