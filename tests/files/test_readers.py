@@ -1,12 +1,19 @@
 """Files as people save them."""
 
+import sys
+
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.io import savemat, wavfile
 
 import sgot
+from helpers import run_python
 from sgot.cli import main
+from sgot.cli.files.options import FileOptions
+from sgot.cli.files.readers import list_files, read_series
 
 VALUES = np.random.default_rng(0).standard_normal((2, 40, 2)).cumsum(axis=1).round(5)
 CLEAN = pd.DataFrame({"time": np.arange(40) / 4, "x": VALUES[0, :, 0], "y": VALUES[0, :, 1]})
@@ -49,7 +56,13 @@ def test_digits_after_many_zeros_are_kept(fit):
         TEXT,
         "\ufeff" + TEXT,
         TEXT.replace("\n", "\r\n"),
+        TEXT.replace("\n", "\r"),
         TEXT.replace("\n", "\n\n"),
+        'A 12" disc\n' + TEXT,
+        TEXT.replace("y\n", "y\n-,m,kg\n"),
+        TEXT.replace("time", "T"),
+        TEXT.replace("time", "Zeit (s)"),
+        CLEAN.assign(run="March 2024", version="1.2.3").to_csv(index=False),
         TEXT.replace("\n", ",,\n"),
         TEXT.replace("\n2.0", "\n,,\n  \n2.0") + ",,\n",
         TEXT.replace(",", ", "),
@@ -89,8 +102,14 @@ def test_spellings_of_one_table(fit, text):
         ("%d %b %Y", 86400),
         ("%B %d, %Y", 86400),
         ("%Y%m%d", 86400),
+        ("%Y/%m/%d", 86400),
+        ("%d-%b-%y", 86400),
+        ("%Y-%m-%d %H:%M:%S+02:00", 60),
+        ("%M:%S.%f", 0.125),
         ("%H:%M:%S", 60),
         ("%H:%M", 60),
+        ("%H:%M", 7200),
+        ("%I:%M:%S %p", 60),
     ],
 )
 def test_spellings_of_dates(fit, spelling, step):
@@ -104,9 +123,11 @@ def test_spreadsheet_serial_dates(fit):
     assert_fitted(fit(table.to_csv(index=False)), VALUES[:1], 1 / 86400)
 
 
-def test_separate_date_and_time_columns(fit):
+@pytest.mark.parametrize("names", [{}, {"date": "Datum", "time": "Uhrzeit"}])
+def test_separate_date_and_time_columns(fit, names):
     dates = pd.date_range("2024-01-30", periods=40, freq="2h")
     table = CLEAN.assign(time=dates.strftime("%H:%M:%S"), date=dates.strftime("%d/%m/%Y"))
+    table = table.rename(columns=names)
     assert_fitted(fit(table.to_csv(index=False)), VALUES[:1], 1 / 7200)
 
 
@@ -197,9 +218,12 @@ def with_cell(row, column, text):
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
-        (CLEAN.drop(20).to_csv(index=False), "has a gap at line 22"),
         (with_cell(20, "time", "4.75"), "repeats a time at line 22"),
-        (with_cell(20, "y", ""), "'y' has no finite number at line 22"),
+        (with_cell(20, "y", "inf"), "'y' has 'inf' at line 22"),
+        (with_cell(20, "time", ""), "has an empty cell at line 22"),
+        (with_cell(20, "y", "1,5").replace('"', ""), "line 22"),
+        (TEXT.replace(".", ","), "3 names"),
+        (CLEAN.assign(y=np.nan).to_csv(index=False), "'y' is empty"),
         (with_cell(20, "y", "oops"), "'oops' at line 22"),
         (with_cell(0, "y", "oops"), "'oops' at line 2,"),
         (with_cell(20, "y", "1,5"), "one decimal mark"),
@@ -238,3 +262,216 @@ def test_pickles_are_never_opened(fit, tmp_path, name, save):
     with pytest.raises(SystemExit):
         fit(lambda path: save(path, np.array([Payload()])), name=name)
     assert not (tmp_path / "ran").exists()
+
+
+def samples_in(tmp_path, text, **options):
+    """What the fit would be given."""
+    (tmp_path / "data.csv").write_text(text)
+    (series,) = read_series([tmp_path / "data.csv"], FileOptions({}, **options)).values()
+    return series.trials[0]
+
+
+@pytest.mark.parametrize("row", [0, 20])
+@pytest.mark.parametrize("cell", ["", "NaN", "n/a"])
+def test_an_empty_cell_is_a_missing_sample_on_any_line(tmp_path, row, cell):
+    dates = pd.date_range("2025-01-01", periods=40).astype(str)
+    table = pd.DataFrame({"date": dates, "x": CLEAN.x.astype(object)})
+    table.loc[row, "x"] = cell
+    expected = CLEAN[["x"]].drop(row).reindex(CLEAN.index)
+    assert_array_equal(samples_in(tmp_path, table.to_csv(index=False)), expected)
+
+
+@pytest.mark.parametrize("columns", [["x"], ["x", "y"]])
+def test_empty_rows_without_times(tmp_path, columns):
+    table = CLEAN[columns].drop([5, 11, 12, 30]).reindex(CLEAN.index)
+    assert_array_equal(samples_in(tmp_path, table.to_csv(index=False, na_rep="NaN")), table)
+    text = table.to_csv(index=False)
+    with pytest.raises(ValueError, match=r"4 empty rows from line 7.*--empty-rows"):
+        samples_in(tmp_path, text)
+    assert_array_equal(samples_in(tmp_path, text, empty_rows="missing"), table)
+    assert_array_equal(samples_in(tmp_path, text, empty_rows="skip"), table.dropna())
+    assert_array_equal(samples_in(tmp_path, table.dropna().to_csv()), table)
+
+
+def test_the_command_is_right_despite_lost_rows(fit):
+    times = np.arange(600) / 100
+    tones = np.sin(2 * np.pi * 3 * times) + 0.6 * np.sin(2 * np.pi * 7.5 * times)
+    noise = 0.02 * np.random.default_rng(0).standard_normal(600)
+    table = pd.DataFrame({"time": times, "x": tones + noise}).drop([100, 300, 301, 302])
+    table.loc[0, "x"] = np.nan
+    found = fit(table.to_csv(index=False))[0]
+    assert_allclose(np.sort(found.frequencies), [-7.5, -3, 3, 7.5], rtol=0.01)
+
+
+BODY = TEXT.partition("\n")[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("scope.csv", "x-axis,1,2\nsecond,Volt,Volt\n" + BODY),
+        (
+            "probes.dat",
+            "# Probe 0 (0.5 0 0)\n# Probe 1 (2 0 0)\n#  Time  0  1\n" + BODY.replace(",", "   "),
+        ),
+        ("log.txt", TEXT.replace(",", "\t")),
+        ("no extension", TEXT),
+        (
+            "phone.csv",
+            CLEAN.assign(
+                seconds_elapsed=CLEAN.time, time=10**9 * 1760000000 + 250_000_000 * CLEAN.index
+            ).to_csv(index=False),
+        ),
+    ],
+)
+def test_what_instruments_write(fit, name, text):
+    assert_fitted(fit(text, name=name), VALUES[:1], 4)
+
+
+PREAMBLE = "Model,DSO 1\n" + "Gain,4,5\n1,2,3\n" * 400
+WHOLE = (1000 * VALUES[0] % 8000 + 1000).round()
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy", "values", "fs"),
+    [
+        (PREAMBLE + TEXT, "--header-row 802", VALUES[0], 4),
+        (PREAMBLE + TEXT, "--skip-rows 802", VALUES[0], 4),
+        ("time,x,y\n" + PREAMBLE + BODY, "--header-row 1 --skip-rows 802", VALUES[0], 4),
+        (TEXT.replace(",", "!"), "--sep !", VALUES[0], 4),
+        ("Time,lapse\n" + BODY, "--header-row 0 --time-column 0", VALUES[0], 4),
+        (TEXT.replace("time", "Zeit"), "--time-column Zeit", VALUES[0], 4),
+        (CLEAN.assign(note=list("ab") * 20).to_csv(index=False), "--channels x,y", VALUES[0], 4),
+        (with_cell(20, "time", "4.75"), "--fs 4", VALUES[0], 4),
+        (TEXT + "Total,1,2\n", "--fs 4", VALUES[0], 4),
+        ("1,5\n2,7\n0,3\n" * 9, "--decimal ,", [1.5, 2.7, 0.3] * 9, 1),
+        ("1,5\n2,7\n0,3\n" * 9, "--sep ,", [[1, 5], [2, 7], [0, 3]] * 9, 1),
+        (
+            pd.DataFrame(WHOLE / 1000, columns=["x", "y"]).to_csv(
+                index=False, sep="\t", decimal=",", float_format="%.3f"
+            ),
+            "--decimal ,",
+            WHOLE / 1000,
+            1,
+        ),
+        (
+            "date,x\n" + "".join(f"01/{k:02}/2024,{k % 5}.5\n" for k in range(1, 13)),
+            "--date-format %m/%d/%Y",
+            np.arange(1, 13) % 5 + 0.5,
+            1 / 86400,
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) and value.startswith("--") else "",
+)
+def test_the_remedy_that_a_message_names_works(fit, capsys, text, remedy, values, fs):
+    with pytest.raises(SystemExit):
+        fit(text)
+    assert remedy.split()[0] in capsys.readouterr().err
+    assert_fitted(fit(text, *remedy.split()), [np.array(values, float)], fs)
+
+
+@pytest.mark.parametrize("option", ["--encoding klingon", "--sep ::", "--header-row -1"])
+def test_a_bad_option_is_named(fit, capsys, option):
+    with pytest.raises(SystemExit):
+        fit(TEXT, *option.split())
+    assert option.split()[0] in capsys.readouterr().err
+
+
+def test_each_row_may_be_a_sample_of_many_channels(fit):
+    text = pd.DataFrame(np.hstack(VALUES).T).to_csv(header=False, index=False)
+    assert fit(text, "--time-column", "none").recipe.channels == 40
+
+
+@pytest.mark.parametrize(("kind", "silence"), [("u1", 128), ("i2", 0), ("i4", 0)])
+def test_wav(fit, kind, silence):
+    half = 2.0 ** (8 * int(kind[1]) - 1)
+    levels = (VALUES[0] / 10 * half).round()
+
+    def write(path):
+        wavfile.write(path, 8000, (levels + silence).astype(kind))
+
+    assert_fitted(fit(write, name="a.wav"), [levels / half], 8000)
+    assert_fitted(fit(write, "--channels", "1", name="a.wav"), [levels[:, 1] / half], 8000)
+
+
+def test_matlab(fit):
+    def mat(**variables):
+        return lambda path: savemat(path, variables)
+
+    assert_fitted(fit(mat(x=VALUES[0], Fs=8, note="walk", rpm=1797), name="a.mat"), VALUES[:1], 8)
+    assert_fitted(
+        fit(mat(run={"t": CLEAN.time.values, "x": VALUES[0]}), name="a.mat"), VALUES[:1], 4
+    )
+    columns = mat(**{name: column.values for name, column in CLEAN.items()})
+    assert fit(columns, name="a.mat").names == ("x", "y")
+    assert_fitted(fit(columns, "--channels", "x,y", name="a.mat"), VALUES[:1], 4)
+
+    def version_7_3(path):
+        with h5py.File(path, "w", userblock_size=512) as file:
+            file["x"], file["fs"] = VALUES[0].T, [[8.0]]
+        with path.open("r+b") as file:
+            file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+
+    assert_fitted(fit(version_7_3, name="a.mat"), VALUES[:1], 8)
+
+
+def test_hdf5(fit):
+    def write(path):
+        with h5py.File(path, "w") as file:
+            file["a/x"], file["a/time"], file["note"] = VALUES[0], CLEAN.time, "walk"
+            file["b/x"] = VALUES[1]
+            file["b"].attrs["fs"] = 4
+
+    found = fit(write, name="a.h5")
+    assert found.names == ("a/x", "b/x")
+    assert_fitted(found, VALUES, 4)
+    assert_fitted(fit(write, "--key", "/b/x", name="a.h5"), VALUES[1:], 4)
+
+
+def test_excel(fit, capsys):
+    def write(path):
+        dated = CLEAN.assign(time=pd.date_range("2024-01-01", periods=40, freq="250ms"))
+        with pd.ExcelWriter(path) as book:
+            dated.to_excel(book, sheet_name="one", index=False, startrow=2, startcol=1)
+            book.sheets["one"]["A1"] = "Pendulum"
+            LONG.to_excel(book, sheet_name="many", index=False)
+            pd.DataFrame({"notes": ["calm"]}).to_excel(book, sheet_name="notes", index=False)
+
+    with pytest.raises(SystemExit):
+        fit(write, name="a.xlsx")
+    assert "--key" in capsys.readouterr().err
+    found = fit(write, "--key", "one", "--key", "many", name="a.xlsx")
+    assert found.names == ("one", "many/007", "many/NA")
+    assert_fitted(found, VALUES[[0, 0, 1]], 4)
+
+
+@pytest.mark.parametrize("suffix", ["wav", "mat", "h5", "xlsx", "parquet", "npy", "npz", "bin"])
+@pytest.mark.parametrize("contents", [b"", bytes(range(256)), b"RIFF", b"PK\x03\x04"])
+def test_a_damaged_file_is_named(fit, capsys, suffix, contents):
+    with pytest.raises(SystemExit):
+        fit(contents, name=f"broken.{suffix}")
+    assert f"broken.{suffix}" in capsys.readouterr().err
+
+
+def test_uea_files_with_time_stamps_are_refused(fit, capsys):
+    header = "@problemName Made\n@timeStamps true\n@univariate true\n@classLabel true a\n@data\n"
+    with pytest.raises(SystemExit):
+        fit(header + ",".join(f"({k},{x})" for k, x in enumerate(CLEAN.x)) + ":a\n", name="a.ts")
+    assert "@timeStamps" in capsys.readouterr().err
+
+
+def test_a_folder_gives_its_known_files_or_else_all(tmp_path):
+    for name in "a.txt", "b.log", ".hidden":
+        (tmp_path / name).write_text(TEXT)
+    assert [file.name for file in list_files([tmp_path])] == ["a.txt", "b.log"]
+    (tmp_path / "c.csv").write_text(TEXT)
+    assert [file.name for file in list_files([tmp_path])] == ["c.csv"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no limit on open files to lower")
+def test_more_arrays_than_may_be_open(tmp_path):
+    for index in range(300):
+        np.save(tmp_path / f"{index}.npy", VALUES[0])
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))"
+    command = ["fit", str(tmp_path), "-o", str(tmp_path / "out.npz")]
+    assert "300 systems" in run_python(f"{limit}; from sgot.cli import main; main({command})")

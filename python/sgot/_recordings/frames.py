@@ -1,98 +1,80 @@
-"""Tells the channels of a data frame from its times."""
+"""Data frames as tables: pandas with its index, and polars, Arrow and others through narwhals."""
 
-from typing import Any, NamedTuple
+import sys
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from sgot._recordings.time_stamps import (
-    has_time_dtype,
-    names_time,
-    order_and_rate,
-    row_name,
-    words_of,
-)
+from sgot._recordings.table import Table
 from sgot._support.aliases import Array
 
-# Marks a frame whose columns are all channels, whatever their names, and gives its rate or None.
-SETTLED_RATE = "sgot.rate"
+
+def is_pandas(value: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.DataFrame | pandas.Series)
 
 
-class Table(NamedTuple):
-    values: Array  # (time, channels), in order of time
-    names: tuple[str, ...] | None
-    rate: float | None
+def is_frame(value: object) -> bool:
+    """Whether it has named columns. No library is imported to find out."""
+    return is_pandas(value) or hasattr(type(value), "columns")
 
 
-def find_time_columns(label: str, frame: Any) -> list[Any]:
-    """None, one, or a column of dates with one of the times of day."""
-    found = [name for name in frame if has_time_dtype(frame[name]) or names_time(name)]
-    # Beside a clearer name, "T" is a temperature.
-    found = [name for name in found if words_of(name)[:1] != ["t"]] or found
-    if len(found) > 1 and "t" in found:
-        found = ["t"]
-    kinds = sorted(found, key=words_of)
-    if [words_of(name) for name in kinds] == [["date"], ["time"]]:
-        return kinds
-    if len(found) > 1:
-        raise ValueError(f"{label} has several time columns, {found}; keep or name only one")
-    return found
+def table_of(label: str, frame: Any) -> Table:
+    if is_pandas(frame):
+        return _pandas_table(label, frame)
+    import narwhals
+
+    frame = narwhals.from_native(frame)
+    frame = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
+    return Table(label, {column.name: _narwhals_column(column) for column in frame.iter_columns()})
 
 
-def take_times(frame: Any, names: list[Any]) -> Any:
-    if len(names) == 1:
-        return frame[names[0]]
-    dates, clock = (frame[name] for name in names)
-    if clock.dtype.kind in "iuf":
-        return clock
-    return (dates.astype(str) + " " + clock.astype(str)).rename(f"{names[0]} {names[1]}")
+def require_distinct(label: str, names: Iterable[Hashable], advice: str = "") -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"{label} has several columns named {repeated[0]!r}{advice}")
 
 
-def channel_values(label: str, frame: Any) -> Array:
-    if frame.shape[1] == 0:
-        raise ValueError(f"{label} has no channels")
-    columns = []
-    for name, column in frame.items():
-        if column.dtype.kind not in "biufc":
-            numbers = pd.to_numeric(column, errors="coerce")
-            if (failed := numbers.isna() & column.notna()).any():
-                # One bad cell leaves the column's decimal commas unread too.
-                blamed = failed & ~column.astype(str).str.fullmatch(r"[-+]?\d*,\d+")
-                bad = (blamed if blamed.any() else failed).argmax()
-                raise ValueError(
-                    f"{label}: column {name!r} has {column.iloc[bad]!r} at "
-                    f"{row_name(column, bad)}, which is not a number"
-                )
-            column = numbers
-        is_plain = isinstance(column.dtype, np.dtype)
-        columns.append(column.to_numpy() if is_plain else column.to_numpy(float, na_value=np.nan))
-    values = np.column_stack(columns)
-    # The dtype tells the estimator where rounding begins, and the coarsest channel decides that.
-    is_single = any(column.dtype == np.float32 for column in columns) and values.dtype == float
-    return values.astype(np.float32) if is_single else values
+def _narwhals_column(column: Any) -> Array:
+    if column.dtype.is_numeric() or column.dtype.is_temporal() or column.dtype.is_boolean():
+        return column.to_numpy()
+    return np.fromiter(column.to_list(), object, len(column))
 
 
-def split_frame(label: str, data: Any) -> Table:
+def _pandas_table(label: str, data: Any) -> Table:
+    import pandas as pd
+
     frame = data.to_frame(0) if data.ndim == 1 else data
-    if not frame.columns.is_unique:
-        raise ValueError(
-            f"{label} has several columns named {frame.columns[frame.columns.duplicated()][0]!r}"
-        )
-    if frame.index.nlevels > 1:  # (id, time) for one id; for several, the times will repeat
-        levels = map(frame.index.get_level_values, range(frame.index.nlevels))
-        clocks = [level for level in levels if has_time_dtype(level) or names_time(level.name)]
-        frame = frame.set_axis(clocks[0]) if clocks else frame
-    order: Any = slice(None)
-    rate = frame.attrs.get(SETTLED_RATE)
-    if SETTLED_RATE not in frame.attrs:
-        if has_time_dtype(frame.index) or names_time(frame.index.name):
-            times = frame.index.to_series(name=frame.index.name or "index")
-            order, rate = order_and_rate(label, times)
-        elif time_columns := find_time_columns(label, frame):
-            order, rate = order_and_rate(label, take_times(frame, time_columns))
-            frame = frame.drop(columns=time_columns)
-    is_named = all(isinstance(name, str) for name in frame.columns)
-    names = tuple(" ".join(name.casefold().split()) for name in frame) if is_named else None
-    if names is not None and len(set(names)) < len(names):
-        names = tuple(frame.columns)
-    return Table(channel_values(label, frame)[order], names, rate)
+    require_distinct(label, frame.columns)
+    columns = {name: pandas_column(column) for name, column in frame.items()}
+    if data.ndim == 1:  # a name that no rule takes for a counter
+        columns = {None: columns[0]}
+    index = {}
+    if not isinstance(frame.index, pd.RangeIndex) or frame.index.name is not None:
+        for level, name in enumerate(frame.index.names):
+            unnamed = "(index)" if frame.index.nlevels == 1 else f"(level {level})"
+            values = pandas_column(frame.index.get_level_values(level))
+            index[unnamed if name is None else name] = values
+    return Table(label, index | columns, tuple(index))
+
+
+def pandas_column(column: Any) -> Array:
+    """A Series or Index as a column of a `Table`."""
+    import pandas as pd
+
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return column.to_numpy()
+    if isinstance(dtype, pd.PeriodDtype):
+        return column.array.to_timestamp().to_numpy()
+    if isinstance(dtype, pd.CategoricalDtype):  # an empty cell has the code -1
+        return np.fromiter([*dtype.categories, None], object)[column.array.codes]
+    if dtype.kind in "mM":  # with a time zone, or held by Arrow
+        unit = getattr(getattr(dtype, "pyarrow_dtype", dtype), "unit", "s")
+        return column.to_numpy(f"{dtype.kind}8[{unit}]")
+    if dtype.kind in "biuf":
+        return column.to_numpy(float, na_value=np.nan) if column.hasnans else column.to_numpy()
+    cells = column.to_numpy(object, copy=True)
+    cells[np.asarray(column.isna())] = None
+    return cells

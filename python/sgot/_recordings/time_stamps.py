@@ -1,181 +1,116 @@
-"""From a column of times, however they are spelled, to a sampling rate."""
+"""From a column of times, however they are spelled, to numbers."""
 
 import re
 import warnings
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from sgot._recordings.names import SECONDS_PER_DAY, unit_of, words_of
+from sgot._recordings.table import Table
 from sgot._support.aliases import Array
 
-_SECONDS_PER_UNIT = {
-    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
-    **dict.fromkeys(["ms", "msec", "millis", "milliseconds"], 1e-3),
-    **dict.fromkeys(["us", "\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s", "microseconds"], 1e-6),
-    **dict.fromkeys(["ns", "nanoseconds"], 1e-9),
-    **dict.fromkeys(["min", "minute", "minutes"], 60.0),
-    **dict.fromkeys(["h", "hour", "hours"], 3600.0),
-    **dict.fromkeys(["d", "day", "days"], 86400.0),
-}
-_TIME_WORDS = {
-    "t",
-    "time",
-    "times",
-    "timestamp",
-    "timestamps",
-    "stamp",
-    "date",
-    "datetime",
-    "elapsed",
-}
-_UNITS_THAT_NAME_TIME = {"sec", "secs", "seconds", "milliseconds", "millis"}
-_QUALIFIERS = {"utc", "local", "unix", "epoch", "in"}
-_CLOCK = r"\d+:\d\d(:\d\d)?(\.\d+)?"
-_PACKED_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?"
+CELLS_EXAMINED = 200
+DATE_OR_TIME = re.compile(
+    r"(?i)^\d+[-/.]\w+[-/.]\d+|\d:\d\d|^\d{4}[-/]\d\d$|^\d\d/\d{4}$"
+    r"|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[- ]\d\d?(\d\d|, )"
+)
+TIME_OF_DAY = re.compile(r"(\d+ days )?\d+:\d\d(:\d\d)?([.,]\d+)?( ?[AP]M)?")
+_PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d(\d{4}|\d{6})?)?")
 _SPREADSHEET_DAYS = 10_000, 80_000  # since 1900, which is how spreadsheets store dates
-# Steps may wander by this share of the typical step, which allows for rounding and for months.
-_JITTER = 0.45
+# Numbers in this range are too large for seconds since 1970, and could count any finer unit.
+# Only nanoseconds since 1970 lie above it.
+_UNCLEAR_TICKS = 1e11, 1e18
 
 
-def words_of(name: object) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
-    return re.findall(r"[^\W_]+", spaced.casefold())
+class Clock(NamedTuple):
+    name: Hashable
+    times: Array  # from the earliest; NaN where a cell is no time
+    unit: str  # "seconds"; "plain" or "ticks" if no unit is given; "rows" for a counter
 
 
-def is_time_unit(text: str) -> bool:
-    words = words_of(text)
-    return len(words) == 1 and words[0] in _SECONDS_PER_UNIT
-
-
-def names_time(name: object) -> bool:
-    """Whether a column's name says that it holds times, as "Time (ms)" and "t_s" do."""
-    words = set(words_of(name))
-    allowed = _TIME_WORDS | _QUALIFIERS | _SECONDS_PER_UNIT.keys()
-    return bool(words & (_TIME_WORDS | _UNITS_THAT_NAME_TIME)) and words <= allowed
-
-
-def has_time_dtype(column: Any) -> bool:
-    return column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype)
-
-
-def order_and_rate(label: str, column: Any) -> tuple[Array, float]:
-    """The order that sorts the rows, and the samples per second, or per unit of plain numbers."""
-    where = f"{label}: time column {column.name!r}"
-    if column.isna().any():
-        raise ValueError(f"{where} is empty at {row_name(column, column.isna().argmax())}")
-    if len(column) < 2:
-        raise ValueError(f"{label} is too short: it has {len(column)} samples")
-    readings, failures = [], []
-    for times in _readings(where, column):
-        try:
-            readings.append(_regular(where, column, times))
-        except ValueError as error:
-            failures.append(error)
-    if not readings:
-        raise failures[0]
-    if not all(np.array_equal(o, readings[0][0]) and r == readings[0][1] for o, r in readings):
-        raise ValueError(
-            f"{where} has dates such as {column.iloc[0]!r} that are evenly spaced both with the "
-            "day first and with the month first; write them as year-month-day"
-        )
-    return readings[0]
-
-
-def row_name(column: Any, position: int) -> str:
-    """A file's table is indexed by line number."""
-    return f"line {column.index[position]}" if column.index.name == "line" else f"row {position}"
-
-
-def _readings(where: str, column: Any) -> list[Array]:
-    """The times from the first, in each way that the column can be read."""
-    if isinstance(column.dtype, pd.PeriodDtype):
-        column = column.dt.to_timestamp()
+def read_clock(table: Table, name: Hashable) -> Clock:
+    column, unit = table.columns[name], unit_of(name)
     if column.dtype.kind in "mM":
-        return [((column - column.iloc[0]) / pd.Timedelta(1, "s")).to_numpy(float)]
-    if column.dtype.kind in "iuf" and not _has_packed_dates(column):
-        units = [_SECONDS_PER_UNIT[w] for w in words_of(column.name) if w in _SECONDS_PER_UNIT]
-        if "date" in words_of(column.name) and column.between(*_SPREADSHEET_DAYS).all():
-            units.append(_SECONDS_PER_UNIT["day"])
-        values = column.to_numpy(float if column.dtype.kind == "f" else np.int64)
-        return [(values - values[0]) * (units[0] if units else 1.0)]
-
-    if column.dtype.kind in "iuf":
-        column = column.astype(np.int64)
-    elif (is_number := pd.to_numeric(column, errors="coerce").notna()).mean() > 0.5:
-        if not is_number.all():
-            raise _no_time(where, column, is_number.argmin())
-        return _readings(where, pd.to_numeric(column))
-    text = column.astype(str).str.strip().str.replace(r"(?<=:\d\d),(?=\d)", ".", regex=True)
-    if text.str.fullmatch(_CLOCK).all():
-        if text.str.count(":").eq(1).all():  # minutes and seconds if it has fractions
-            text = "0:" + text if text.str.contains(".", regex=False).any() else text + ":00"
-        clock = _readings(where, pd.to_timedelta(text))[0]
-        return [clock, np.unwrap(clock, period=86400)]  # the second runs past midnight
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # pandas' advice on formats is not for our users
-        for attempts in (
-            [{"format": "ISO8601"}],
-            [{"dayfirst": False}, {"dayfirst": True}],
-            [{"format": "mixed", "dayfirst": False}, {"format": "mixed", "dayfirst": True}],
-        ):
-            parsed = [pd.to_datetime(text, utc=True, errors="coerce", **way) for way in attempts]
-            if whole := [dates for dates in parsed if dates.notna().all()]:
-                return [_readings(where, dates)[0] for dates in whole]
-    raise _no_time(where, column, parsed[0].isna().argmax())
+        return Clock(name, _seconds(column), "seconds")
+    head = column[:CELLS_EXAMINED]
+    is_packed = all(_PACKED_DATE.fullmatch(str(cell).removesuffix(".0")) for cell in head)
+    is_text = column.dtype == object and sum(table.number(x) is None for x in head) > len(head) / 2
+    if table.date_format or is_packed or is_text:
+        return Clock(name, _parse_text(table, name), "seconds")
+    if column.dtype.kind not in "iuf":
+        column = np.array([table.number(cell) for cell in column], float)
+    column = column.astype(float if column.dtype.kind == "f" else np.int64, copy=False)
+    earliest = np.fmin.reduce(column)
+    if "date" in words_of(name) and _SPREADSHEET_DAYS[0] < earliest < _SPREADSHEET_DAYS[1]:
+        unit = unit or SECONDS_PER_DAY
+    if earliest >= _UNCLEAR_TICKS[1]:
+        unit = unit or 1e-9
+    # Integers are subtracted first, since a double cannot hold nanoseconds since 1970.
+    times = (column - earliest if np.isfinite(earliest) else column) * (unit or 1.0)
+    unnamed = "ticks" if earliest >= _UNCLEAR_TICKS[0] else "plain"
+    return Clock(name, times, "seconds" if unit else unnamed)
 
 
-def _no_time(where: str, column: Any, row: int) -> ValueError:
-    return ValueError(
-        f"{where} has {column.iloc[row]!r} at {row_name(column, row)}, which is no time"
-    )
+def _seconds(stamps: Array) -> Array:
+    if np.datetime_data(stamps.dtype)[0] in ("Y", "M"):
+        stamps = stamps.astype(f"{stamps.dtype.kind}8[s]")
+    # Three centuries of nanoseconds overflow a signed difference, but not an unsigned one.
+    ticks = stamps.view(np.uint64) - np.fmin.reduce(stamps).view(np.uint64)
+    tick = np.ones(1, stamps.dtype.str.replace("M8", "m8")) / np.timedelta64(1, "s")
+    return np.where(np.isnat(stamps), np.nan, ticks * tick)
 
 
-def _has_packed_dates(column: Any) -> bool:
-    """Whether numbers such as 20240131 are dates."""
-    is_whole = "date" in words_of(column.name) and (column % 1 == 0).all()
-    return is_whole and column.astype(np.int64).astype(str).str.fullmatch(_PACKED_DATE).all()
+def _parse_text(table: Table, name: Hashable) -> Array:
+    import pandas as pd
 
+    def parse(**way: Any) -> Array:
+        with warnings.catch_warnings(action="ignore"):  # pandas' advice is not for our users
+            dates = pd.to_datetime(text, utc=True, errors="coerce", **way)
+        return _seconds(dates.tz_convert(None).to_numpy())
 
-def _regular(where: str, column: Any, times: Array) -> tuple[Array, float]:
-    if not np.isfinite(times).all():
+    column = table.columns[name]
+    text = pd.Index(column, dtype=object)
+    is_plain = column.dtype == object and not table.date_format
+    if is_plain and not np.isnan(times := parse(format="ISO8601")).any():
+        return times
+    first = str(next(iter(text.dropna()), "")).strip().removesuffix(".0")
+    text = text.astype(str).str.strip().str.removesuffix(".0" if column.dtype == float else "")
+    if table.date_format or (first.isdigit() and len(first) == len("202401")):
+        return parse(format=table.date_format or "%Y%m")
+    text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
+    if TIME_OF_DAY.fullmatch(first):
+        if first.count(":") == 1 and first[-1] != "M":  # minutes and seconds if it has fractions
+            text = "0:" + text if re.search("[.,]", first) else text + ":00"
+        spans = None if first[-1] == "M" else pd.to_timedelta(text, errors="coerce").to_numpy()
+        return _past_midnight(parse(format="mixed") if spans is None else _seconds(spans))
+    if re.match(r"\d{4}", first):  # after a leading year, the month always comes first
+        return parse(format="mixed", yearfirst=True)
+    readings = [parse(dayfirst=False), parse(dayfirst=True)]
+    if all(np.isnan(reading).any() for reading in readings):  # as when midnight has no time of day
+        readings = [parse(format="mixed", dayfirst=dayfirst) for dayfirst in (False, True)]
+    best, other = sorted(readings, key=_faults)
+    if 2 * _faults(best) >= _faults(other) and not np.array_equal(best, other, equal_nan=True):
         raise ValueError(
-            f"{where} is infinite at {row_name(column, int(np.isfinite(times).argmin()))}"
+            f"{table.label}: time column {name!r} has dates such as {first!r}, which could have "
+            "the day or the month first; write them as year-month-day, or give a file's "
+            "--date-format, such as %d/%m/%Y"
         )
-    order = np.argsort(times, kind="stable")
-    times = times[order]
-    steps = np.diff(times)
-
-    def refuse(problem: str, position: Any, advice: str) -> ValueError:
-        row = order[position]
-        return ValueError(
-            f"{where} {problem} at {row_name(column, row)} ({column.iloc[row]}); {advice}"
-        )
-
-    if steps.min() == 0:
-        advice = (
-            "times must be distinct, and a table of several series needs an id column (--id-column)"
-        )
-        raise refuse("repeats a time", steps.argmin() + 1, advice)
-    typical = np.quantile(steps, 0.5, method="lower")
-    for position in np.flatnonzero(np.abs(steps / typical - 1) > _JITTER)[:1]:
-        advice = f"the step there is {steps[position]:g}, where it is usually {typical:g}. "
-        advice += "Leave the times out to take the rows as evenly spaced"
-        problem = "has a gap" if steps[position] > typical else "has an uneven step"
-        raise refuse(problem, position + 1, advice)
-    duration = times[-1] - times[0]
-    drift = times - np.linspace(times[0], times[-1], len(times))
-    if np.abs(drift).max() > typical:
-        raise refuse("changes its rate", np.abs(drift).argmax(), "samples must be evenly spaced")
-    return order, _simplest(len(steps) / duration, max(2 * np.ptp(drift) / duration, 1e-12))
+    return best
 
 
-def _simplest(rate: float, uncertainty: float) -> float:
-    """The roundest rate or step that the times allow, so that files of one rate agree on it."""
-    if uncertainty * rate < 0.5 and abs(round(rate) / rate - 1) <= uncertainty:
-        return float(round(rate))
-    for digits in range(15):
-        for candidate in float(f"{rate:.{digits}e}"), 1 / float(f"{1 / rate:.{digits}e}"):
-            if abs(candidate / rate - 1) <= uncertainty:
-                return candidate
-    return rate
+def _past_midnight(times: Array) -> Array:
+    """Times of day that go on into the next day, if that puts them in better order."""
+    known, unwrapped = ~np.isnan(times), times.copy()
+    unwrapped[known] = np.unwrap(times[known], period=SECONDS_PER_DAY)
+    steps = (np.diff(reading[known]) for reading in (times, unwrapped))
+    before, after = (min((each < 0).sum(), (each > 0).sum()) for each in steps)
+    return unwrapped if after < before else times
+
+
+def _faults(times: Array) -> int:
+    """The cells that were not read, and the steps that differ from the usual one by half."""
+    steps = np.diff(np.unique(times[~np.isnan(times)]))
+    uneven = np.abs(steps / np.median(steps) - 1) > 0.5 if len(steps) else steps
+    return int(np.isnan(times).sum() + uneven.sum())

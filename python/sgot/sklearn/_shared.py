@@ -7,6 +7,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from sgot._distance.options import Options
+from sgot._recordings.containers import is_long_table
+from sgot._recordings.options import ReadOptions
 from sgot._spectrum.spectra import Spectra, as_collection
 from sgot._spectrum.spectrum import Spectrum
 
@@ -19,6 +21,12 @@ class SeriesEstimator(BaseEstimator):
 
     def _metric_options(self) -> Any:
         return {key: getattr(self, key) for key in Options.__annotations__}
+
+    def _read_options(self) -> Any:
+        """Those of the estimator's parameters that say how to read X."""
+        return {
+            key: value for key, value in vars(self).items() if key in ReadOptions.__annotations__
+        }
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -34,6 +42,8 @@ def given_spectra(X: Any) -> Spectra | None:
     return None
 
 
-def as_series(X: Any) -> Any:
-    """In scikit-learn, each row of a data frame is a sample."""
-    return X.to_numpy() if hasattr(X, "columns") else X
+def as_series(X: Any, options: ReadOptions | None = None) -> Any:
+    """In scikit-learn each row of a data frame is a sample, unless ids group the rows."""
+    if not hasattr(type(X), "columns") or is_long_table("X", X, options or {}):
+        return X
+    return np.asarray(X)

@@ -21,7 +21,7 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
     output : {"spectra", "distances"}
         `transform` gives a `Spectra`, for `SGOTKMeans` and `SGOTClassifier`; or the distances to
         the training series, for any estimator with ``metric="precomputed"``.
-    fs, window, stride, rank, ridge, features, time_axis
+    fs, window, stride, rank, ridge, features, time_axis, id_column, time_column, channels
         See `sgot.FitOptions`.
     eta, p, q, grassmann, eigen_scaling
         For ``output="distances"``; see `sgot.Options`.
@@ -46,6 +46,9 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
         ridge: float | None = None,
         features: Any = None,
         time_axis: int | None = None,
+        id_column: Any = None,
+        time_column: Any = None,
+        channels: Any = None,
         eta: float | None = None,
         p: float = 1,
         q: float = 1,
@@ -62,6 +65,9 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
         self.ridge = ridge
         self.features = features
         self.time_axis = time_axis
+        self.id_column = id_column
+        self.time_column = time_column
+        self.channels = channels
         self.eta = eta
         self.p = p
         self.q = q
@@ -90,9 +96,8 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
         return spectra if self.output == "spectra" else self._distances(spectra, None)
 
     def _fit_series(self, X: Any, **settings: Any) -> Spectra:
-        return fit_many(
-            as_series(X), fs=self.fs, time_axis=self.time_axis, threads=self.threads, **settings
-        )
+        reading = self._read_options()
+        return fit_many(as_series(X, reading), threads=self.threads, **reading, **settings)
 
     def _distances(self, rows: Spectra, columns: Spectra | None) -> Array:
         return pairwise(rows, columns, threads=self.threads, **self._metric_options())

@@ -1,205 +1,148 @@
-"""Finds the table in a CSV or TSV file: its separator, header and decimal mark."""
+"""Reads a table of text with pandas, once its layout is known."""
 
+import contextlib
 import csv
-import io
 import itertools
 import re
-from collections import Counter
+import warnings
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 
-from sgot._recordings.time_stamps import is_time_unit, names_time
-from sgot.cli.files.columns import names_id
+from sgot._recordings.frames import pandas_column, require_distinct
+from sgot._recordings.names import names_id, words_of
+from sgot._recordings.table import Table
+from sgot._support.aliases import Array
+from sgot.cli.files.layout import MISSING, SEPARATORS, Layout, find_layout
+from sgot.cli.files.options import FileOptions
 
-# In order of preference, since a comma or a space may also stand inside a value.
-_SEPARATORS = "\t;|, "
 _LINES_EXAMINED = 500
-_NUMBER = re.compile(r"[-+]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
-_COMMA_DECIMAL = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
-_POINT_DECIMAL = re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?", re.IGNORECASE)
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
+_BLANK = SEPARATORS + '"\n'
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:")
+# One or two empty rows among the data are a matter of layout. More may be missing samples.
+_MOST_SPACERS = 2
 # Since version 3.1, pandas keeps every digit unasked and deprecates this option.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EVERY_DIGIT = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
-class _Row(NamedTuple):
-    line: int  # counted from 1
-    cells: list[str]
-
-    def numbers(self) -> list[bool]:
-        return [bool(_NUMBER.fullmatch(cell)) for cell in self.cells]
-
-
-def read_table(path: Path, encoding: str, id_column: str | None) -> Any:
-    """A frame indexed by line number. Columns without a header are named by integers."""
+def read_table(label: str, file: TextIO, options: FileOptions) -> Table:
+    count = _LINES_EXAMINED + max(options.skip_rows or 0, options.header_row or 0)
+    head = enumerate(itertools.islice(file, count), 1)
+    lines = {number: line for number, line in head if line.strip(_BLANK)}
     try:
-        text = path.read_text(encoding).replace("\N{MINUS SIGN}", "-")
-    except UnicodeError as error:
-        raise ValueError(
-            f"{path} is not {encoding.removesuffix('-sig')} text ({error}); save it as UTF-8, or "
-            "pass --encoding"
-        ) from None
-    numbered = ((k, line) for k, line in enumerate(io.StringIO(text), 1) if not _is_blank(line))
-    lines = list(itertools.islice(numbered, _LINES_EXAMINED))
-    separator, rows = _split(path, lines)
-    start = _first_data_row(path, rows)
-    data = rows[start:]
-    header = _header(rows[:start], data)
-    if separator == "," and _is_one_column_of_decimals(path, header, rows[:start], data):
-        separator, header = ";", rows[start - 1].cells
-        data = [_Row(row.line, [",".join(row.cells)]) for row in data]
+        layout = find_layout(label, lines, options)
+    except csv.Error as error:
+        raise ValueError(f"{label} is not a table of text: {error}") from None
+    require_distinct(label, layout.names, "; if its header is on another line, pass --header-row")
 
-    # Empty cells at the ends of rows count too, or pandas would cut off what stands beneath them.
-    padded = 0 if separator == " " else dict(lines)[data[0].line].count(separator) + 1
-    width = max(padded, len(header), *(len(row.cells) for row in data))
-    names = [name or k for k, name in itertools.zip_longest(range(width), header)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(f"{path} has several columns named {repeated[0]!r}")
-    ids = [name for name in names if names_id(name, id_column)]
-    try:
-        frame = pd.read_csv(
-            io.StringIO(
-                re.sub(
-                    r"(?m)^[ \t]+$",
-                    "",
-                    "".join(itertools.islice(io.StringIO(text), data[0].line - 1, None)),
-                )
-            ),
-            sep=r"\s+" if separator == " " else separator,
-            names=names,
-            header=None,
-            index_col=False,
-            decimal=_decimal_mark(path, separator, data),
-            dtype=dict.fromkeys(ids, str),
-            na_values={name: [""] if name in ids else _MISSING for name in names},
-            keep_default_na=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-            **_EVERY_DIGIT,
-        )
-    except pd.errors.ParserError as error:
-        cause = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + data[0].line - 1), str(error))
-        raise ValueError(f"{path}: {cause.strip()}") from None
-    frame.index = pd.RangeIndex(data[0].line, data[0].line + len(frame), name="line")
-    padding = [name for name in names if isinstance(name, int) and frame[name].isna().all()]
-    return frame.drop(columns=padding).dropna(how="all")
+    # pandas is faster when it opens the file itself, but would follow a stray quote in a title.
+    titles = (line for number, line in lines.items() if number < layout.first_line)
+    if hasattr(file, "name") and not any(line.count('"') % 2 for line in titles):
+        source = {"skiprows": layout.first_line - 1, "encoding": options.encoding}
+        frame = _read_frame(label, Path(file.name), layout, options, **source)
+    else:
+        frame = _read_frame(label, _at_line(file, layout.first_line), layout, options)
+    columns = {name: _column(column, options) for name, column in frame.items()}
+    empty = dict(zip(columns, frame.isna().to_numpy().T, strict=True))
+    padding = [name for name in columns if isinstance(name, int) and empty[name].all()]
+    columns = {name: column for name, column in columns.items() if name not in padding}
+    if not columns:
+        raise ValueError(f"{label} has no rows of numbers")
+    table = Table(label, columns, decimal=layout.decimal, date_format=options.date_format)
+    table.lines = range(layout.first_line, layout.first_line + len(table))
+    if (is_empty := np.logical_and.reduce(list(empty.values()))).any():
+        _drop_blank_rows(table, is_empty, _at_line(file, layout.first_line), options)
+    return table
 
 
-def _is_blank(line: str) -> bool:
-    return not line.strip(_SEPARATORS + '"\n')
+def _at_line(file: TextIO, number: int) -> TextIO:
+    file.seek(0)
+    for _ in range(number - 1):
+        file.readline()
+    return file
 
 
-def _split(path: Path, lines: list[tuple[int, str]]) -> tuple[str, list[_Row]]:
-    """The first separator that cuts most lines into several cells, one of them a number."""
-
-    def cut(separator: str) -> list[_Row]:
-        def cells(line: str) -> list[str]:
-            reader = csv.reader([line.strip(" \n")], delimiter=separator, skipinitialspace=True)
-            found = [cell.strip() for cell in next(reader)]
-            return found[: max((k + 1 for k, cell in enumerate(found) if cell), default=0)]
-
-        try:
-            return [_Row(number, cells(line)) for number, line in lines]
-        except csv.Error as error:
-            raise ValueError(f"{path} is not a table of text: {error}") from None
-
-    later = slice(len(lines) // 2, None)
-    for separator in _SEPARATORS:
-        rows = cut(separator)
-        fits = [
-            separator in line and any(row.numbers())
-            for row, (_, line) in zip(rows[later], lines[later], strict=True)
-        ]
-        if 2 * sum(fits) > len(fits):
-            return separator, rows
-    return ";", cut(";")
-
-
-def _first_data_row(path: Path, rows: list[_Row]) -> int:
-    """The first row after which there is no more text where the table's body has numbers."""
-    patterns = Counter(tuple(row.numbers()) for row in rows[len(rows) // 2 :])
-    body = patterns.most_common(1)[0][0] if patterns else ()
-    if not any(body):
-        raise ValueError(f"{path} has no rows of numbers")
-
-    def is_header(row: _Row) -> bool:
-        return any(names_time(cell) or names_id(cell, None) for cell in row.cells)
-
-    def is_data(row: _Row) -> bool:
-        # A damaged first row must count as data, to be reported, and not be skipped as a title.
-        return any(a and b for a, b in zip(row.numbers(), body, strict=False)) and not is_header(
-            row
-        )
-
-    start = next(k for k, row in enumerate(rows) if is_data(row) or tuple(row.numbers()) == body)
-    # A full row of names further down is the header, and what looked like data was a preamble.
-    for k in range(start + 1, min(len(rows) // 2, start + 30)):
-        has_names = is_header(rows[k]) or not any(rows[k].numbers())
-        is_preamble = any(tuple(row.numbers()) != body for row in rows[start:k])
-        if has_names and is_preamble and not is_data(rows[k]) and len(rows[k].cells) == len(body):
-            return next(at for at in range(k + 1, len(rows)) if is_data(rows[at]))
-    # pandas numbers columns that have no names.
-    counted = [cell for cell in rows[start].cells if cell]
-    is_count = counted == list(map(str, range(len(counted))))
-    is_first = not any(len(row.cells) == len(body) > 1 for row in rows[:start])
-    has_decimals = all(re.search("[.,]", row.cells[-1]) for row in rows[start + 1 : start + 4])
-    return start + (is_count and is_first and has_decimals and len(body) > 1)
-
-
-def _header(above: list[_Row], data: list[_Row]) -> list[str]:
-    """The names from the rows above the data, which may also hold titles and units."""
-    width = Counter(len(row.cells) for row in data).most_common(1)[0][0]
-    full = [
-        row.cells
-        for row in above
-        if len(row.cells) >= width and sum(map(bool, row.cells)) >= width - 1
+def _read_frame(
+    label: str, source: Path | TextIO, layout: Layout, options: FileOptions, **more: Any
+) -> Any:
+    chosen = options.reading.get("id_column")
+    ids = [
+        name
+        for name in layout.names
+        if (names_id(name) if chosen is None else words_of(name) == words_of(chosen))
     ]
-    if not full:
-        if above and any(map(names_time, above[-1].cells)) and len(above[-1].cells) > 1:
-            return above[-1].cells
-        return []
-    names = full[-1]
-    if len(full) > 1 and not any(map(names_time, names)):
-        for k, name in enumerate(full[-2]):
-            if names_time(name) and k < len(names) and is_time_unit(names[k]):
-                return [
-                    f"{name} {names[k]}" if at == k else each for at, each in enumerate(full[-2])
-                ]
-    return [names[0].lstrip("#% "), *names[1:]]
-
-
-def _is_one_column_of_decimals(
-    path: Path, header: list[str], above: list[_Row], data: list[_Row]
-) -> bool:
-    joined = [",".join(row.cells) for row in data]
-    if header or not all(_COMMA_DECIMAL.fullmatch(text) or "," not in text for text in joined):
-        return False
-    if not above or len(above[-1].cells) != 1:
+    as_text = {}
+    if ids:  # "007" and "NA" must stay as they are
+        missing = {name: [""] if name in ids else MISSING for name in layout.names}
+        as_text = {"dtype": dict.fromkeys(ids, str), "na_values": missing}
+    try:
+        # A column of mixed types gets a message of ours.
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                source,
+                compression=None,
+                sep=r"\s+" if layout.sep == " " else layout.sep,
+                names=layout.names,
+                header=None,
+                index_col=False,
+                decimal=layout.decimal,
+                keep_default_na=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                **({"na_values": MISSING} | as_text | _EVERY_DIGIT | more),
+            )
+    except pd.errors.ParserError as error:
+        unseen = layout.first_line - 1 - more.get("skiprows", 0)  # the lines pandas did not count
+        cause = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + unseen), str(error))
         raise ValueError(
-            f"{path}: {joined[0]!r} at line {data[0].line} could be one number with a decimal "
-            "comma, or two; add a header that names the columns"
-        )
-    return True
+            f"{label}: {cause.strip()}; if its layout was misread, pass --sep or --header-row"
+        ) from None
+    # As categories, the ids become Python strings once each and not once a row.
+    return frame.astype(dict.fromkeys(ids, "category")) if ids else frame
 
 
-def _decimal_mark(path: Path, separator: str, data: list[_Row]) -> str:
-    cells = [(row.line, cell) for row in data for cell in row.cells]
-    commas = [(line, cell) for line, cell in cells if _COMMA_DECIMAL.fullmatch(cell)]
-    points = [(line, cell) for line, cell in cells if _POINT_DECIMAL.fullmatch(cell)]
-    if commas and points:
-        raise ValueError(
-            f"{path} has both {commas[0][1]!r} (line {commas[0][0]}) and {points[0][1]!r} (line "
-            f"{points[0][0]}); use one decimal mark, and no thousands separators"
+def _column(column: Any, options: FileOptions) -> Array:
+    """Arrow reads ISO times twenty times faster than they could be made into Python strings."""
+    is_arrow = getattr(column.dtype, "storage", None) == "pyarrow"
+    if is_arrow and not options.date_format and _ISO_TIME.match(first := str(column.iloc[0])):
+        zone = ", tz=UTC" if re.search(r"(Z|[-+]\d\d:?\d\d)$", first) else ""
+        with contextlib.suppress(ValueError):  # the ordinary way then finds the cell to blame
+            column = column.astype(f"timestamp[ns{zone}][pyarrow]")
+    return pandas_column(column)
+
+
+def _drop_blank_rows(table: Table, is_empty: Array, file: TextIO, options: FileOptions) -> None:
+    """A row that spells out NaN is a missing sample, and one with no text at all is left out."""
+    texts = list(itertools.compress(file, is_empty.tobytes()))
+    rows = np.flatnonzero(is_empty)[: len(texts)]
+    is_blank = np.array([not text.strip(_BLANK) for text in texts], bool)
+    # pandas writes a row of NaN as bare separators, or as "" if it has one cell.
+    has_cells = np.array(
+        [bool(text.strip(" \n")) or len(table.columns) == 1 for text in texts], bool
+    )
+    last = len(is_empty) - 1 - is_empty[::-1].argmin()
+    doubtful = is_blank & has_cells & (rows < last)
+    is_double_spaced = is_empty[1 : last + 1 : 2].all()
+    if options.empty_rows == "missing":
+        is_blank &= ~doubtful
+    elif options.empty_rows is None and doubtful.sum() > _MOST_SPACERS and not is_double_spaced:
+        table.objection_if_untimed = (
+            f"{table.label} has no times, and {doubtful.sum()} empty rows from "
+            f"{table.row_name(rows[doubtful][0])} on; pass --empty-rows missing if they are "
+            "missing samples, or --empty-rows skip"
         )
-    suspects = points if separator == ";" else commas
-    if suspects and all(_GROUPED.fullmatch(cell) for _, cell in suspects):
-        raise ValueError(
-            f"{path}: {suspects[0][1]!r} at line {suspects[0][0]} could have a decimal mark or a "
-            "thousands separator; save the file with commas between cells and a decimal point"
-        )
-    return "," if commas else "."
+    kept = np.ones(len(table), bool)
+    kept[rows[is_blank | (rows > last)]] = False
+    table.lines = np.asarray(table.lines)[kept]
+    for name, column in table.columns.items():
+        table.columns[name] = _whole_again(column[kept])
+
+
+def _whole_again(column: Array) -> Array:
+    """An empty row makes pandas read integers as floats, which would spoil dates like 20240131."""
+    if column.dtype.kind == "f" and (np.abs(column) < 2**63).all() and not (column % 1).any():
+        return column.astype(np.int64)
+    return column

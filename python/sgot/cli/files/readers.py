@@ -1,53 +1,43 @@
 """The series in a list of files, each format read by an existing library."""
 
+import dataclasses
+import io
+import struct
+import warnings
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from sgot._recordings.frames import SETTLED_RATE
-from sgot._recordings.recordings import orient_stack
-from sgot._recordings.time_stamps import names_time
-from sgot._spectrum.archive import unpacked_size
-from sgot._support import checks
-from sgot._support.aliases import Array
+from sgot._recordings.frames import table_of
+from sgot._recordings.names import look_up
+from sgot._recordings.sampled import Parts, Sampled
+from sgot._recordings.splitting import chosen_channels, split_table
 from sgot._support.resources import require_memory
-from sgot.cli.files.columns import Roles, split_series
+from sgot.cli.files import arrays
+from sgot.cli.files.options import FileOptions
 
-# Keyed by a name within the file, or by None if the file is one series.
-Series = dict[str | None, Any]
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What the user said about the files."""
-
-    roles: Roles
-    time_axis: int | None
-    keys: tuple[str, ...]
-    encoding: str
+# Each memory map holds a file open, and macOS allows a process only 256 of those.
+_MOST_MAPS = 100
+# The memory that reading takes at its peak, as a multiple of the file's size.
+_TEXT_GROWTH, _EXCEL_GROWTH = 6, 50
 
 
 def list_files(paths: Sequence[Path]) -> list[Path]:
     return [file for path in paths for file in _files_in(path)]
 
 
-def read_series(files: Sequence[Path], reading: Reading) -> dict[str, Any]:
-    """Named series for `fit_many`, with time as their first axis."""
+def read_series(files: Sequence[Path], options: FileOptions) -> dict[str, Sampled]:
+    """Named series for `fit_many`."""
+    options = dataclasses.replace(options, may_map=len(files) <= _MOST_MAPS)
     stems = Counter(file.stem for file in files)
-    named: dict[str, Any] = {}
+    named: dict[str, Sampled] = {}
     for file in files:
-        reader = _READERS.get(file.suffix.lower())
-        if reader is None:
-            raise ValueError(f"{file} is not of a known type: {', '.join(_READERS)}")
+        reader = _READERS.get(file.suffix.lower(), _read_text)
         prefix = file.stem if stems[file.stem] == 1 else file.as_posix()
-        for key, series in reader(file, reading).items():
+        for key, series in reader(file, options).items():
             name = prefix if key is None else key if len(files) == 1 else f"{prefix}/{key}"
             if name in named:
                 raise ValueError(f"{file} gives a second series named {name!r}")
@@ -56,13 +46,15 @@ def read_series(files: Sequence[Path], reading: Reading) -> dict[str, Any]:
 
 
 def _files_in(path: Path) -> list[Path]:
+    """A folder's files of the known types, so that notes stay out, or all if it has none."""
     if not path.is_dir() or path.suffix.lower() == ".parquet":
         return [path]
-    files = [file for file in path.iterdir() if not file.name.startswith(".")]
-    files = sorted(file for file in files if file.suffix.lower() in _READERS)
+    # Excel leaves a lock named ~$... beside a workbook that is open.
+    files = sorted(file for file in path.iterdir() if not file.name.startswith((".", "~$")))
     files = [file for file in files if not _holds_spectra(file)]
-    if not files:
-        raise ValueError(f"{path} holds no files of a known type: {', '.join(_READERS)}")
+    known = [file for file in files if file.suffix.lower() in _READERS]
+    if not (files := known or [file for file in files if file.is_file()]):
+        raise ValueError(f"{path} holds no files of recordings")
     return files
 
 
@@ -73,122 +65,105 @@ def _holds_spectra(file: Path) -> bool:
         return "sgot_format.npy" in archive.namelist()
 
 
-def _array_series(label: str, array: Array, reading: Reading) -> Series:
-    array = checks.numeric_array(label, array)
-    if array.ndim == 3:
-        stack = orient_stack(label, array, reading.time_axis)
-        return {str(index): series for index, series in enumerate(stack)}
-    if array.ndim == 2:
-        series = orient_stack(label, array[None], _from_end(reading.time_axis))[0]
-        # A first column that only rises may be the time, as in a table without a header.
-        may_be_timed = series.size and (series[1:, 0].real > series[:-1, 0].real).all()
-        if reading.roles != Roles() or (may_be_timed and len(series) > series.shape[1]):
-            return split_series(label, pd.DataFrame(series), reading.roles)
-        return {None: series}
-    if array.ndim == 1:
-        return {None: array}
-    raise ValueError(f"{label} has shape {array.shape}, but must have one to three axes")
-
-
-def _from_end(axis: int | None) -> int | None:
-    return axis - 2 if axis in (0, 1) else axis
-
-
-def _read_npy(path: Path, reading: Reading) -> Series:
-    try:
-        array = np.lib.format.open_memmap(path, mode="r")
-    except ValueError as error:
-        raise ValueError(f"{path} is not an array of numbers: {error}") from None
-    return _array_series(str(path), array, reading)
-
-
-def _read_npz(path: Path, reading: Reading) -> Series:
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            if "sgot_format" in archive:
-                raise ValueError("it holds spectra that are already fitted")
-            require_memory(unpacked_size(archive), f"Reading {path}", "Split the file.")
-            is_stacked = not reading.keys and {"values", "lengths"} <= set(archive)
-            clocks = [key for key in archive if names_time(key) and key not in reading.keys]
-            keys = reading.keys or [key for key in archive if key not in ("fs", *clocks)]
-            keys = ["values", "lengths"] if is_stacked else keys
-            if absent := [key for key in keys if key not in archive]:
-                raise ValueError(f"it has no array {absent[0]!r}, only {list(archive)}")
-            arrays = {key: archive[key] for key in keys}
-            rate = checks.positive("fs", archive["fs"].squeeze()) if "fs" in archive else None
-            columns = [pd.Index(archive[key], name=key) for key in clocks if archive[key].ndim == 1]
-            times = columns[0] if columns else None
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
-
-    found: Series = {}
-    if is_stacked:
-        values, lengths = arrays["values"], arrays["lengths"]
-        if (
-            lengths.ndim != 1
-            or lengths.dtype.kind not in "iu"
-            or lengths.min() < 1
-            or lengths.sum() != len(values)
-        ):
-            raise ValueError(
-                f"{path}: lengths must be positive integers that add up to {len(values)}"
-            )
-        found = {str(k): part for k, part in enumerate(np.split(values, np.cumsum(lengths)[:-1]))}
-    elif len({array.ndim for array in arrays.values()}) != 1:
-        shapes = {key: array.shape for key, array in arrays.items()}
-        raise ValueError(f"{path} holds arrays of different kinds, {shapes}; choose with --key")
-    else:
-        for key, array in arrays.items():
-            for index, series in _array_series(f"{path}[{key!r}]", array, reading).items():
-                parts = [key] * (len(arrays) > 1) + [index] * (index is not None)
-                found["/".join(map(str, parts)) or None] = series
-    if rate is None and times is None:
-        return found
-    return {key: _timed(f"{path}", series, rate, times) for key, series in found.items()}
-
-
-def _timed(label: str, series: Any, rate: float | None, times: Any) -> Any:
-    frame = pd.DataFrame(series)
-    if times is None:
-        frame.attrs[SETTLED_RATE] = rate
-    elif times.shape == series.shape[:1]:
-        frame.index, frame.attrs = times, {}
-    else:
-        raise ValueError(f"{label} has times of shape {times.shape} for {len(series)} samples")
-    return frame
-
-
-def _read_delimited(path: Path, reading: Reading) -> Series:
+def _read_text(path: Path, options: FileOptions) -> Parts:
     from sgot.cli.files.delimited import read_table
 
-    require_memory(12 * path.stat().st_size, f"Reading {path}", "Split it, or save it as Parquet.")
-    table = read_table(path, reading.encoding, reading.roles.id_column)
-    return split_series(str(path), table, reading.roles)
-
-
-def _read_parquet(path: Path, reading: Reading) -> Series:
+    size = _TEXT_GROWTH * path.stat().st_size
+    require_memory(size, f"Reading {path}", "Split it, or save it as Parquet.")
     try:
-        frame = pd.read_parquet(path)
+        with path.open(encoding=options.encoding) as file:
+            table = read_table(str(path), file, options)
+    except UnicodeError as error:
+        raise ValueError(
+            f"{path} is not {options.encoding.removesuffix('-sig')} text ({error}); save it as "
+            f"UTF-8 or pass --encoding. Other files must end in one of {', '.join(_READERS)}"
+        ) from None
+    return split_table(table, options.reading)
+
+
+def _read_excel(path: Path, options: FileOptions) -> Parts:
+    """Each sheet is read as the text it would be saved as, so that the same layouts work."""
+    import pandas as pd
+
+    from sgot.cli.files.delimited import read_table
+
+    require_memory(_EXCEL_GROWTH * path.stat().st_size, f"Reading {path}", "Save it as CSV.")
+    try:
+        sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False)
+    except (ValueError, KeyError, ImportError, SyntaxError, zipfile.BadZipFile) as error:
+        raise ValueError(f"cannot read {path}: {error}") from None
+    names = [look_up(str(path), sheets, key, "sheet") for key in options.keys]
+    if not (names := names or [name for name, sheet in sheets.items() if sheet.size]):
+        raise ValueError(f"{path} is empty")
+    found: Parts = {}
+    for name in names:
+        label = f"{path}, sheet {name!r}"
+        text = io.StringIO(sheets[name].to_csv(index=False, header=False, lineterminator="\n"))
+        try:
+            table = read_table(label, text, dataclasses.replace(options, sep=","))
+        except ValueError as error:
+            raise ValueError(f"{error}. Choose the sheets to read with --key") from None
+        for key, series in split_table(table, options.reading).items():
+            found["/".join(filter(None, [name if len(names) > 1 else None, key])) or None] = series
+    return found
+
+
+def _read_parquet(path: Path, options: FileOptions) -> Parts:
+    import pandas as pd
+
+    try:
+        table = table_of(str(path), pd.read_parquet(path))
     except ValueError as error:
         raise ValueError(f"cannot read {path}: {error}") from None
-    return split_series(str(path), frame, reading.roles)
+    table.date_format = options.date_format
+    return split_table(table, options.reading)
 
 
-def _read_ts(path: Path, reading: Reading) -> Series:
+def _read_wav(path: Path, options: FileOptions) -> Parts:
+    from scipy.io import wavfile
+
+    try:
+        # Its warnings are about tags that it skips.
+        with warnings.catch_warnings(action="ignore", category=wavfile.WavFileWarning):
+            rate, samples = wavfile.read(path)
+    except (ValueError, struct.error) as error:
+        raise ValueError(f"cannot read {path}: {error}") from None
+    samples = samples[:, None] if samples.ndim == 1 else samples
+    if chosen := chosen_channels(str(path), range(samples.shape[1]), options.reading):
+        samples = samples[:, chosen]
+    if samples.dtype.kind in "iu":  # to full scale 1 and silence 0, whatever the depth
+        require_memory(8 * samples.size, f"Reading {path}", "Split the file.")
+        limits = np.iinfo(samples.dtype)
+        half = (limits.max - limits.min + 1) / 2
+        samples = samples / half
+        samples -= (limits.min + half) / half
+    return {None: Sampled([samples], float(rate))}
+
+
+def _read_ts(path: Path, options: FileOptions) -> Parts:
     from aeon.datasets import load_from_ts_file
 
     try:
+        with path.open(encoding=options.encoding) as file:
+            tags = [line.casefold().split() for line in file if line.lstrip().startswith("@")]
+        if ["@timestamps", "true"] in tags:  # aeon would drop their minus signs
+            raise ValueError("@timeStamps true is not supported; save it as a table with ids")
         cases = load_from_ts_file(str(path))[0]
     except (OSError, ValueError, IndexError) as error:
         raise ValueError(f"cannot read {path}: {error}") from None
-    return {str(index): case.T for index, case in enumerate(cases)}
+    chosen = chosen_channels(str(path), range(len(cases[0]) if len(cases) else 0), options.reading)
+    return {str(k): Sampled([case[chosen or slice(None)].T]) for k, case in enumerate(cases)}
 
 
-_READERS: dict[str, Callable[[Path, Reading], Series]] = {
-    ".npy": _read_npy,
-    ".npz": _read_npz,
-    ".csv": _read_delimited,
-    ".tsv": _read_delimited,
+_READERS: dict[str, Callable[[Path, FileOptions], Parts]] = {
+    ".csv": _read_text,
+    ".tsv": _read_text,
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], _read_excel),
     ".parquet": _read_parquet,
+    ".npy": arrays.read_npy,
+    ".npz": arrays.read_npz,
+    ".mat": arrays.read_matlab,
+    **dict.fromkeys([".h5", ".hdf5"], arrays.read_hdf5),
+    ".wav": _read_wav,
     ".ts": _read_ts,
 }

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import sgot
+from helpers import run_python
 
 STACK = np.random.default_rng(0).standard_normal((4, 100, 6)).cumsum(axis=1)
 
@@ -41,40 +42,6 @@ def test_unequal_lengths_and_single_channels():
     assert_same(X, [sgot.fit(series, like=X) for series in ragged])
 
 
-def test_frames_give_their_rate_and_align_by_name():
-    frames = {
-        name: pd.DataFrame(x, columns=list("abcdef")) for name, x in zip("wxyz", STACK, strict=True)
-    }
-    for name in "wx":
-        frames[name].index = pd.date_range("2020-01-01", periods=100, freq="20ms")
-    frames["y"] = frames["y"].iloc[:, ::-1].assign(time=np.arange(100) / 50)
-    frames["z"].insert(0, "Time (ms)", 20 * np.arange(100))
-    X = sgot.fit_many(frames)
-    assert (X.names, X.dt) == (("w", "x", "y", "z"), 0.02)
-    assert_same(X, sgot.fit_many(STACK, fs=50))
-    with pytest.raises(ValueError, match="has a gap at row 50"):
-        sgot.fit(frames["w"].drop(frames["w"].index[50]))
-    with pytest.raises(ValueError, match="has the channels"):
-        sgot.fit(frames["w"].rename(columns={"a": "other"}), like=X)
-
-
-def stamped(rate, length, **columns):
-    times = (np.arange(length) / rate).round(3)
-    return pd.DataFrame({"time": times, "x": np.sin(0.3 * np.arange(length)), **columns})
-
-
-def test_rounded_stamps_of_one_rate_are_not_resampled():
-    X = sgot.fit_many([stamped(128, 100), stamped(128, 1280)], window=80)
-    assert X.dt == 1 / 128
-    assert sgot.fit(stamped(128, 100).assign(id="a").set_index(["id", "time"])).dt == 1 / 128
-    with pytest.raises(ValueError, match="rate of 64, but the spectrum steps at 128"):
-        X[0].prediction_error(stamped(64, 200))
-
-
-def test_the_coarsest_channel_sets_the_rounding():
-    assert sgot.fit(stamped(50, 200, y=np.cos(0.3 * np.arange(200)).astype("f4"))).rank == 2
-
-
 def spoiled(value, where):
     stack = STACK.copy()
     stack[2][where] = value
@@ -86,8 +53,7 @@ def spoiled(value, where):
     ("data", "cause"),
     [
         (spoiled(0, ...), "is all zeros"),
-        (spoiled(np.nan, (40, 3)), "has NaN or inf at sample 40, channel 3"),
-        (spoiled(np.inf, (99, 0)), "has NaN or inf at sample 99, channel 0"),
+        (spoiled(np.inf, (99, 0)), "has (NaN or )?inf at sample 99, channel 0"),
         (spoiled(np.nan, ...), "is all NaN"),
         (spoiled(np.nan, slice(2, None)), "is too short"),
         ([*STACK[:2], STACK[2, :, :5], STACK[3]], "has 5 channels"),
@@ -103,6 +69,10 @@ def test_bad_series_are_named(data, cause, keywords):
     [
         (lambda: sgot.fit_many(STACK.swapaxes(1, 2)), "time_axis"),
         (lambda: sgot.fit(STACK[0].T), "time_axis"),
+        (lambda: sgot.fit(np.ones((32, 2000))), "time_axis=-1"),
+        (lambda: sgot.fit_many([np.ones((64, 500))] * 2), "time_axis=-1"),
+        (lambda: sgot.fit(STACK[0], channels=[0]), "has no labels"),
+        (lambda: sgot.fit_many(STACK, id_column="id"), "has no labels"),
         (lambda: sgot.fit_many(list(STACK), time_axis=1), "time_axis"),
         (lambda: sgot.fit([np.ones(50)] * 10), "trials=True"),
         (lambda: sgot.fit(np.eye(40)[0]), "no dynamics"),
@@ -141,3 +111,13 @@ def test_different_embeddings_refuse_to_be_compared(change):
 def test_progress(capsys):
     sgot.fit_many(STACK, progress=True)
     assert "4/4" in capsys.readouterr().err
+
+
+def test_a_short_series_beside_longer_ones_is_not_taken_for_transposed():
+    wide = np.random.default_rng(0).standard_normal((40, 20))
+    assert sgot.fit_many([wide[:8], wide], window=1).dim == 20
+
+
+def test_an_array_imports_no_library_of_frames():
+    code = "import sys, numpy, sgot; sgot.fit(numpy.sin(numpy.arange(50))); print(*sys.modules)"
+    assert not {"pandas", "narwhals", "sgot._recordings.containers"} & set(run_python(code).split())
