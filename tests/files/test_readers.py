@@ -475,3 +475,51 @@ def test_more_arrays_than_may_be_open(tmp_path):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))"
     command = ["fit", str(tmp_path), "-o", str(tmp_path / "out.npz")]
     assert "300 systems" in run_python(f"{limit}; from sgot.cli import main; main({command})")
+
+
+def read(path, **reading):
+    return read_series([path], FileOptions(reading))
+
+
+def flips(path, places):
+    whole, rng = path.read_bytes(), np.random.default_rng(0)
+    for place in places:
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << rng.integers(8)
+        path.write_bytes(damaged)
+        yield
+
+
+def test_a_damaged_npz_of_recordings_is_read_right_or_refused(tmp_path):
+    path, x = tmp_path / "data.npz", np.random.default_rng(0).standard_normal(3000)
+    np.savez(path, x=x, fs=4.0)
+    for _ in flips(path, [*range(200), *range(-330, 0)]):
+        try:
+            (series,) = read(path).values()
+        except ValueError as error:
+            message = str(error)
+        else:
+            message = str(path)
+            assert series.rate == 4
+            assert_array_equal(series.trials[0][:, 0], x)
+        assert str(path) in message
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("data.npy", lambda path: np.save(path, VALUES[0])),
+        ("data.wav", lambda path: wavfile.write(path, 4, (100 * VALUES[0]).astype(np.int16))),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_a_damaged_header_names_its_file(tmp_path, name, write):
+    write(path := tmp_path / name)
+    messages = []
+    for _ in flips(path, [*range(80)] * 3):
+        try:
+            read(path)
+        except ValueError as error:
+            messages.append(str(error))
+    assert messages
+    assert all(name in message for message in messages)

@@ -1,7 +1,5 @@
 """The series in files of arrays: NumPy, MATLAB and HDF5."""
 
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -17,7 +15,7 @@ from sgot._recordings.roles import tells_time
 from sgot._recordings.sampled import Parts, Sampled
 from sgot._recordings.splitting import chosen_channels, sample_evenly, split_table, usable_clock
 from sgot._recordings.table import Table, as_column
-from sgot._spectrum.archive import unpacked_size
+from sgot._spectrum.archive import blaming, read_arrays
 from sgot._support import checks
 from sgot._support.aliases import Array
 from sgot._support.resources import require_memory
@@ -27,10 +25,8 @@ _HDF5_MATLAB_VERSION = 2  # of the files that MATLAB calls version 7.3
 
 
 def read_npy(path: Path, options: FileOptions) -> Parts:
-    try:
+    with blaming(path, "read an array of numbers from"):
         array = np.lib.format.open_memmap(path, mode="r")
-    except ValueError as error:
-        raise ValueError(f"{path} is not an array of numbers: {error}") from None
     if options.may_map:
         return _array_series(str(path), array, options)
     require_memory(array.nbytes, f"Reading {path}", "Fit fewer files at once.")
@@ -38,25 +34,22 @@ def read_npy(path: Path, options: FileOptions) -> Parts:
 
 
 def read_npz(path: Path, options: FileOptions) -> Parts:
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            if "sgot_format" in archive:
-                raise ValueError("it holds spectra that are already fitted")
-            require_memory(unpacked_size(archive), f"Reading {path}", "Split the file.")
-            arrays = {key: archive[key] for key in _keys_needed(archive, options)}
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
+    def choose(keys: Mapping[str, Any]) -> list[str]:
+        if "sgot_format" in keys:
+            raise ValueError("it holds spectra that are already fitted")
+        return _keys_needed(keys, options)
+
+    with path.open("rb") as file, blaming(path):
+        arrays = read_arrays(file, choose, f"Reading {path}", "Split the file.")
     return _named_series(str(path), arrays, options)
 
 
 def read_matlab(path: Path, options: FileOptions) -> Parts:
     from scipy.io import matlab
 
-    try:
+    with blaming(path):
         is_hdf5 = matlab.matfile_version(str(path))[0] == _HDF5_MATLAB_VERSION
         variables = {} if is_hdf5 else matlab.loadmat(str(path), simplify_cells=True)
-    except (ValueError, TypeError, OSError, IndexError, zlib.error, matlab.MatReadError) as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
     if is_hdf5:  # which holds each array with its axes reversed
         arrays = {key: array.T.squeeze() for key, array in _hdf5_arrays(path, options).items()}
     else:
@@ -91,21 +84,16 @@ def _hdf5_arrays(path: Path, options: FileOptions) -> dict[str, Array]:
         if is_array and (node.dtype.kind in "biufc" or node.dtype.names):
             datasets[key] = node
 
-    try:
-        with h5py.File(path, "r") as file:
-            file.visititems(visit)
-            keys = _keys_needed(datasets, options)
-            size = sum(datasets[key].nbytes for key in keys)
-            require_memory(size, f"Reading {path}", "Choose fewer arrays with --key.")
-            arrays = {key: _complex_if_paired(np.asarray(datasets[key])) for key in keys}
-            groups = [
-                file[parent.as_posix()] for key in keys for parent in PurePosixPath(key).parents
-            ]
-            for node in *(datasets[key] for key in keys), *groups:
-                for name in filter(_names_rate, node.attrs):
-                    arrays.setdefault(f"{node.name}/fs".lstrip("/"), np.asarray(node.attrs[name]))
-    except (OSError, ValueError) as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
+    with blaming(path), h5py.File(path, "r") as file:
+        file.visititems(visit)
+        keys = _keys_needed(datasets, options)
+        size = sum(datasets[key].nbytes for key in keys)
+        require_memory(size, f"Reading {path}", "Choose fewer arrays with --key.")
+        arrays = {key: _complex_if_paired(np.asarray(datasets[key])) for key in keys}
+        groups = [file[parent.as_posix()] for key in keys for parent in PurePosixPath(key).parents]
+        for node in *(datasets[key] for key in keys), *groups:
+            for name in filter(_names_rate, node.attrs):
+                arrays.setdefault(f"{node.name}/fs".lstrip("/"), np.asarray(node.attrs[name]))
     return arrays
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import io
-import struct
 import warnings
 import zipfile
 from collections import Counter
@@ -15,6 +14,7 @@ from sgot._recordings.frames import table_of
 from sgot._recordings.names import look_up
 from sgot._recordings.sampled import Parts, Sampled
 from sgot._recordings.splitting import chosen_channels, split_table
+from sgot._spectrum.archive import blaming
 from sgot._support.resources import require_memory
 from sgot.cli.files import arrays
 from sgot.cli.files.options import FileOptions
@@ -37,7 +37,9 @@ def read_series(files: Sequence[Path], options: FileOptions) -> dict[str, Sample
     for file in files:
         reader = _READERS.get(file.suffix.lower(), _read_text)
         prefix = file.stem if stems[file.stem] == 1 else file.as_posix()
-        for key, series in reader(file, options).items():
+        if not (parts := reader(file, options)):
+            raise ValueError(f"{file} holds no series")
+        for key, series in parts.items():
             name = prefix if key is None else key if len(files) == 1 else f"{prefix}/{key}"
             if name in named:
                 raise ValueError(f"{file} gives a second series named {name!r}")
@@ -61,7 +63,7 @@ def _files_in(path: Path) -> list[Path]:
 def _holds_spectra(file: Path) -> bool:
     if file.suffix.lower() != ".npz" or not zipfile.is_zipfile(file):
         return False
-    with zipfile.ZipFile(file) as archive:
+    with blaming(file), zipfile.ZipFile(file) as archive:
         return "sgot_format.npy" in archive.namelist()
 
 
@@ -88,10 +90,8 @@ def _read_excel(path: Path, options: FileOptions) -> Parts:
     from sgot.cli.files.delimited import read_table
 
     require_memory(_EXCEL_GROWTH * path.stat().st_size, f"Reading {path}", "Save it as CSV.")
-    try:
+    with blaming(path):
         sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False)
-    except (ValueError, KeyError, ImportError, SyntaxError, zipfile.BadZipFile) as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
     names = [look_up(str(path), sheets, key, "sheet") for key in options.keys]
     if not (names := names or [name for name, sheet in sheets.items() if sheet.size]):
         raise ValueError(f"{path} is empty")
@@ -111,10 +111,9 @@ def _read_excel(path: Path, options: FileOptions) -> Parts:
 def _read_parquet(path: Path, options: FileOptions) -> Parts:
     import pandas as pd
 
-    try:
-        table = table_of(str(path), pd.read_parquet(path))
-    except ValueError as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
+    with blaming(path):
+        frame = pd.read_parquet(path)
+    table = table_of(str(path), frame)
     table.date_format = options.date_format
     return split_table(table, options.reading)
 
@@ -122,12 +121,9 @@ def _read_parquet(path: Path, options: FileOptions) -> Parts:
 def _read_wav(path: Path, options: FileOptions) -> Parts:
     from scipy.io import wavfile
 
-    try:
-        # Its warnings are about tags that it skips.
-        with warnings.catch_warnings(action="ignore", category=wavfile.WavFileWarning):
-            rate, samples = wavfile.read(path)
-    except (ValueError, struct.error) as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
+    # Its warnings are about tags that it skips.
+    with blaming(path), warnings.catch_warnings(action="ignore", category=wavfile.WavFileWarning):
+        rate, samples = wavfile.read(path)
     samples = samples[:, None] if samples.ndim == 1 else samples
     if chosen := chosen_channels(str(path), range(samples.shape[1]), options.reading):
         samples = samples[:, chosen]
@@ -143,14 +139,12 @@ def _read_wav(path: Path, options: FileOptions) -> Parts:
 def _read_ts(path: Path, options: FileOptions) -> Parts:
     from aeon.datasets import load_from_ts_file
 
-    try:
+    with blaming(path):
         with path.open(encoding=options.encoding) as file:
             tags = [line.casefold().split() for line in file if line.lstrip().startswith("@")]
         if ["@timestamps", "true"] in tags:  # aeon would drop their minus signs
             raise ValueError("@timeStamps true is not supported; save it as a table with ids")
         cases = load_from_ts_file(str(path))[0]
-    except (OSError, ValueError, IndexError) as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
     chosen = chosen_channels(str(path), range(len(cases[0]) if len(cases) else 0), options.reading)
     return {str(k): Sampled([case[chosen or slice(None)].T]) for k, case in enumerate(cases)}
 
