@@ -523,3 +523,28 @@ def test_a_damaged_header_names_its_file(tmp_path, name, write):
             messages.append(str(error))
     assert messages
     assert all(name in message for message in messages)
+
+
+@pytest.mark.parametrize("shape", [(-1, 1), (1, -1)])
+def test_times_may_be_a_single_row_or_column(fit, shape):
+    times = CLEAN["time"].to_numpy().reshape(shape)
+    found = fit(lambda path: np.savez(path, t=times, x=VALUES[0]), name="data.npz")
+    assert_fitted(found, [VALUES[0]], 4)
+
+
+def test_channels_in_a_struct_keep_its_times(fit):
+    run = {name: column.to_numpy() for name, column in CLEAN.items()}
+    found = fit(lambda path: savemat(path, {"run": run}), "--channels", "run/x,run/y", name="a.mat")
+    assert_fitted(found, [VALUES[0]], 4)
+
+
+def test_a_misspelt_vector_is_not_ignored(tmp_path):
+    np.savez(path := tmp_path / "data.npz", x=CLEAN["x"], y=CLEAN["y"])
+    with pytest.raises(ValueError, match="no vector 'z'"):
+        read(path, channels=["x", "z"])
+
+
+def test_stacked_values_take_times_and_channels(fit):
+    arrays = {"values": np.vstack(VALUES), "lengths": [40, 40], "time": LONG["time"]}
+    found = fit(lambda path: np.savez(path, **arrays), "--channels", "1", name="data.npz")
+    assert_fitted(found, VALUES[:, :, 1:], 4)

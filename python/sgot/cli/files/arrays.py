@@ -128,14 +128,19 @@ def _named_series(label: str, arrays: dict[str, Array], options: FileOptions) ->
         key: array for key, array in arrays.items() if array.size > 1 or key in (*chosen, "lengths")
     }
     reading = options.reading
-    vectors = {key: as_column(array) for key, array in arrays.items() if array.ndim == 1}
-    if (channels := reading.get("channels")) and all(name in vectors for name in channels):
-        length = len(vectors[str(channels[0])])
-        columns = {key: vector for key, vector in vectors.items() if len(vector) == length}
-        parts = split_table(Table(label, columns), reading)
-        return _with_rate(label, parts, _nearest(rates, str(channels[0])))
-
+    # A single row or column is a vector too, as MATLAB has it.
+    vectors = {k: as_column(x.ravel()) for k, x in arrays.items() if x.size in x.shape[-2:]}
     clocks = {k: v for k, v in vectors.items() if k not in chosen and tells_time(_base(k), v)}
+    channels = reading.get("channels") or ()
+    if channels and all(name in vectors for name in channels):
+        first = str(channels[0])
+        columns = {k: v for k, v in vectors.items() if len(v) == len(vectors[first])}
+        times = _nearest({k: v for k, v in clocks.items() if k not in channels}, first)
+        if times and "/" in times[0] and times[0] in columns:  # its path would hide its name
+            reading = {"time_column": times[0]} | reading
+        parts = split_table(Table(label, columns), reading)
+        return _with_rate(label, parts, _nearest(rates, first))
+
     named = reading.get("time_column")
     arrays = {key: arrays[key] for key in chosen or arrays if key not in (*clocks, named)}
     if named in vectors:
@@ -144,15 +149,19 @@ def _named_series(label: str, arrays: dict[str, Array], options: FileOptions) ->
     elif named is not None:  # there are no times, or they are a column of the arrays
         clocks = {}
     if not chosen and {"values", "lengths"} <= set(arrays):
-        return _with_rate(
-            label, _unstack(label, arrays["values"], arrays["lengths"]), _nearest(rates, "")
-        )
+        parts = _unstack(label, arrays["values"], arrays["lengths"], _nearest(clocks, ""), options)
+        return _with_rate(label, parts, _nearest(rates, ""))
     if len({array.ndim for array in arrays.values()}) != 1:
         shapes = {key: array.shape for key, array in arrays.items()}
         problem = (
             f"arrays of different kinds, {shapes}; choose with --key" if shapes else "no series"
         )
         raise ValueError(f"{label} holds {problem}")
+
+    if channels and all(x.ndim == 1 and not x.dtype.names for x in arrays.values()):
+        for name in channels:
+            if name not in vectors and str(name) != "0":  # each vector is its own column 0
+                raise ValueError(f"{label} has no vector {name!r}; it has {list(vectors)}")
 
     found: Parts = {}
     for key, array in arrays.items():
@@ -189,7 +198,9 @@ def _timed(label: str, part: Sampled, times: Table, options: FileOptions) -> Sam
     return replace(part, trials=trials, rate=rate or part.rate)
 
 
-def _unstack(label: str, values: Array, lengths: Array) -> Parts:
+def _unstack(
+    label: str, values: Array, lengths: Array, times: tuple[str, Array] | None, options: FileOptions
+) -> Parts:
     values = checks.numeric_array(f"{label}['values']", values)
     is_whole = lengths.ndim <= 1 and lengths.dtype.kind in "iu"
     if not is_whole or values.ndim > 2 or lengths.min() < 1 or lengths.sum() != len(values):
@@ -197,8 +208,14 @@ def _unstack(label: str, values: Array, lengths: Array) -> Parts:
             f"{label}: lengths must be positive integers that add up to {len(values)}, the rows "
             "of values"
         )
-    pieces = np.split(values.reshape(len(values), -1), np.cumsum(lengths)[:-1])
-    return {str(index): Sampled([piece]) for index, piece in enumerate(pieces)}
+    values, ends = values.reshape(len(values), -1), np.cumsum(lengths)[:-1]
+    if chosen := chosen_channels(label, range(values.shape[1]), options.reading):
+        values = values[:, chosen]
+    parts = [Sampled([piece]) for piece in np.split(values, ends)]
+    if times and len(times[1]) == len(values):
+        tables = (Table(label, {times[0]: piece}) for piece in np.split(times[1], ends))
+        parts = [_timed(label, *pair, options) for pair in zip(parts, tables, strict=True)]
+    return {str(index): part for index, part in enumerate(parts)}
 
 
 def _array_series(label: str, array: Array, options: FileOptions) -> Parts:
