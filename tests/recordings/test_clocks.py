@@ -181,3 +181,34 @@ def test_the_fit_is_right_despite_lost_rows(kept):
     noisy = PAIR + JITTER
     assert_pair(sgot.fit(pd.DataFrame({"time": TIMES + JITTER[::-1] / 10, "x": noisy})[kept]))
     assert_pair(sgot.fit(pd.Series(noisy).where(kept).dropna(), fs=100))
+
+
+NOISE = np.random.default_rng(0).standard_normal(400).cumsum()
+ROWS = np.arange(400)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"time": ROWS / 100, "Sample Index": ROWS % 256},
+        {"time": ROWS / 100, "counter": (ROWS + 200) % 256},
+        {"sec": 1_700_000_000 + ROWS // 100, "nanosec": ROWS % 100 * 10**7},
+        {"time": pd.to_datetime(ROWS // 100, unit="s"), "ms": ROWS % 100 * 10},
+        {"time_usec": ROWS * 10_000},
+        {"Time (hr)": ROWS / 360_000},
+    ],
+)
+def test_counts_that_wrap_and_other_units_are_no_channels(columns):
+    found = sgot.fit_many([pd.DataFrame(columns | {"x": NOISE})])
+    assert found.recipe.channel_names == ("x",)
+    assert found.dt == pytest.approx(0.01)
+
+
+@pytest.mark.parametrize("name", ["Year", "Zeit (s)"])
+def test_a_likely_time_that_falls_is_asked_about(name):
+    table = pd.DataFrame({name: 2020 - ROWS, "x": NOISE[::-1]})
+    with pytest.raises(ValueError, match="newest row first"):
+        sgot.fit(table)
+    for time_column, series in (name, NOISE), ("none", NOISE[::-1]):
+        found = sgot.fit(table, time_column=time_column, channels=["x"])
+        np.testing.assert_array_equal(found.eigenvalues, sgot.fit(series).eigenvalues)

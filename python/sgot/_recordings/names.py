@@ -8,17 +8,18 @@ from typing import Any
 SECONDS_PER_DAY = 86400.0
 SECONDS_PER_UNIT = {
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
-    **dict.fromkeys(["ms", "msec", "millis", "milliseconds"], 1e-3),
-    **dict.fromkeys(["us", "\N{GREEK SMALL LETTER MU}s", "micros", "microseconds"], 1e-6),
-    **dict.fromkeys(["ns", "nanos", "nanoseconds"], 1e-9),
-    **dict.fromkeys(["min", "minute", "minutes"], 60.0),
-    **dict.fromkeys(["h", "hour", "hours"], 3600.0),
+    **dict.fromkeys(["ms", "msec", "millis", "millisecond", "milliseconds"], 1e-3),
+    **dict.fromkeys(["us", "\N{GREEK SMALL LETTER MU}s", "usec", "micros"], 1e-6),
+    **dict.fromkeys(["microsecond", "microseconds"], 1e-6),
+    **dict.fromkeys(["ns", "nsec", "nanos", "nanosec", "nanosecond", "nanoseconds"], 1e-9),
+    **dict.fromkeys(["min", "mins", "minute", "minutes"], 60.0),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600.0),
     **dict.fromkeys(["d", "day", "days"], SECONDS_PER_DAY),
 }
 TIME_WORDS = {"time", "times", "timestamp", "timestamps", "stamp", "date", "datetime", "elapsed"}
 TIME_WORDS |= {"sec", "secs", "seconds", "milliseconds", "millis"}
 CALENDAR_WORDS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second"}
-COUNTER_WORDS = {"index", "idx", "sample", "step", "frame", "row", "n", "unnamed", "0"}
+COUNTER_WORDS = {"index", "idx", "sample", "step", "frame", "row", "n", "counter", "unnamed", "0"}
 LABEL_WORDS = {"label", "class", "target"}
 _ID_WORDS = {"id", "series", "name", "recording"}
 _WORDS_IN_TIMES = {*TIME_WORDS, *SECONDS_PER_UNIT, "t", "utc", "local", "unix", "epoch", "in"}

@@ -23,6 +23,7 @@ ROWS_EXAMINED = 1000
 # Two clocks keep the same pace, and a column rises evenly, to within this share.
 _TOLERANCE = 0.05
 _CLOSE = 0.01  # the same, where no name or other sign backs it up
+_MOSTLY = 0.75  # of the steps of a count that starts again now and then
 _CALENDAR_STEPS = 8  # the most that the day of the month takes, with weekends and months' ends
 
 
@@ -131,9 +132,11 @@ def is_channel(table: Table, name: Hashable, rows: Array, times: Array | None) -
         return _is_measured(table, name)
     if is_among(name, names.CALENDAR_WORDS):  # a part of a date has only a few different steps
         return len(np.unique(np.diff(values))) > _CALENDAR_STEPS and not _rises_evenly(values)
-    if values.dtype.kind not in "iuf" or not values[-1] >= values[0] or name == "T":
+    if values.dtype.kind not in "iuf" or name == "T":
         return True
-    if _counts_rows(name, values) or (times is not None and _is_stopwatch(name, values)):
+    if _counts_rows(name, values) or _counts_rows(name, values[::-1]):
+        return False
+    if times is not None and (_is_stopwatch(name, values) or _splits_seconds(name, values)):
         return False
     if times is None or not times.any() or not _rises_evenly(values):
         return True
@@ -152,6 +155,14 @@ def refuse_unnamed_time(
             f"{table.label} has more columns than rows, so its series may run along the rows. "
             f"Transpose it, or pass {remedy} if each row is one sample"
         )
+    for name in filter(names.hints_at_time, table.columns):
+        values = table.columns[name][rows]
+        is_years = words_of(name) == ("year",) and values.dtype.kind in "iuf"
+        if _rises_evenly(values[::-1]) or (is_years and values[-1] < values[0]):
+            raise ValueError(
+                f"{table.label}: column {name!r} falls, like a time with the newest row first; "
+                f"pass {spelled('time_column', name)}, or {remedy} to keep the rows' order"
+            )
     for name in channels:
         values = table.columns[name][rows]
         is_stopwatch = _is_stopwatch(name, values) and values[-1] != values[0]
@@ -174,10 +185,18 @@ def _is_stopwatch(name: Hashable, values: Array) -> bool:
     return is_named and bool((values[1:] >= values[:-1]).all())
 
 
+def _splits_seconds(name: Hashable, values: Array) -> bool:
+    """Whether it counts up through each second, as "nanosec" does beside "sec"."""
+    unit = names.unit_of(name) if is_among(name, {*names.SECONDS_PER_UNIT, "stamp"}) else None
+    is_fraction = unit and values.min() >= 0 and 0.5 < values.max() * unit < 1
+    return bool(is_fraction and unit != 1 and np.mean(values[1:] > values[:-1]) > _MOSTLY)
+
+
 def _counts_rows(name: Hashable, values: Array) -> bool:
     if name == 0 or (isinstance(name, str) and is_among(name, names.COUNTER_WORDS)):
         steps = np.diff(values[np.isfinite(values)].astype(float))
-        return len(steps) > 1 and bool((steps >= 1).all() and np.median(steps) == 1)
+        if len(steps) > 1 and np.median(steps) == 1:  # it may start again, or wrap around
+            return bool((steps >= 1).all() or np.mean(steps == 1) > _MOSTLY)
     return False
 
 
