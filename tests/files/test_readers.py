@@ -548,3 +548,26 @@ def test_stacked_values_take_times_and_channels(fit):
     arrays = {"values": np.vstack(VALUES), "lengths": [40, 40], "time": LONG["time"]}
     found = fit(lambda path: np.savez(path, **arrays), "--channels", "1", name="data.npz")
     assert_fitted(found, VALUES[:, :, 1:], 4)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_separator_outside_ascii(fit):
+    assert_fitted(fit(TEXT.replace(",", "¦"), "--sep", "¦"), [VALUES[0]], 4)
+
+
+def test_units_stay_with_their_names_between_spaces(fit):
+    rows = CLEAN.assign(time=1000 * CLEAN["time"]).to_csv(index=False, header=False, sep=" ")
+    found = fit("# Time (ms)  x (V)  y [V]\n" + rows)
+    assert found.recipe.channel_names == ("x(V)", "y[V]")
+    assert_fitted(found, [VALUES[0]], 4)
+
+
+def test_a_saved_pandas_series(fit):
+    assert_fitted(fit(pd.Series(VALUES[0, :, 0]).to_csv()), [VALUES[0, :, 0]], 1)
+
+
+@pytest.mark.parametrize("option", [("--sep", "\n"), ("--encoding", "hex")])
+def test_unusable_text_options_are_one_line(fit, capsys, option):
+    with pytest.raises(SystemExit):
+        fit(TEXT, *option)
+    assert option[0] in capsys.readouterr().err

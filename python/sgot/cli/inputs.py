@@ -1,6 +1,6 @@
 """The options that say how to read files of recordings."""
 
-import codecs
+import io
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,14 +12,14 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 def _separator(_context: object, _option: object, value: str | None) -> str | None:
     separator = _SEPARATOR_NAMES.get(value or "", value)
-    if separator is not None and len(separator) != 1:
+    if separator is not None and (len(separator) != 1 or separator in "\r\n"):
         raise click.BadParameter("it must be one character, 'tab' or 'space'")
     return separator
 
 
 def _encoding(_context: object, _option: object, value: str) -> str:
     try:
-        codecs.lookup(value)
+        io.TextIOWrapper(io.BytesIO(), value).close()
     except LookupError as error:
         raise click.BadParameter(str(error)) from None
     return value

@@ -78,6 +78,7 @@ def _read_frame(
     if ids:  # "007" and "NA" must stay as they are
         missing = {name: [""] if name in ids else MISSING for name in layout.names}
         as_text = {"dtype": dict.fromkeys(ids, str), "na_values": missing}
+    engine = _EVERY_DIGIT if layout.sep.isascii() else {"engine": "python"}
     try:
         # A column of mixed types gets a message of ours.
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -92,7 +93,7 @@ def _read_frame(
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
-                **({"na_values": MISSING} | as_text | _EVERY_DIGIT | more),
+                **({"na_values": MISSING} | as_text | engine | more),
             )
     except pd.errors.ParserError as error:
         unseen = layout.first_line - 1 - more.get("skiprows", 0)  # the lines pandas did not count

@@ -14,6 +14,7 @@ SEPARATORS = "\t;|, "
 MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
 _BODY_LINES = 9  # the last lines examined, which show what a row of data looks like
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?((\d[\d.,]*|[.,]\d+)(e.?\d+)?|nan|inf)", re.IGNORECASE)
+_BEFORE_UNIT = re.compile(r"(?<=[A-Za-z]) (?=[(\[][^\d\s\"]+[)\]](\s|$))")  # in "Time (ms)"
 # A whole cell with this mark; and one in which it cannot be grouping thousands.
 _MARKED = r"(?m)^[^\w\n]?\d*[{0}]\d+([eE].?\d+)?$"
 _UNGROUPED = r"(?m)^(?![^\w\n]?[1-9]\d?\d?[{0}]\d\d\d$)[^\w\n]?\d*[{0}]\d+([eE].?\d+)?$"
@@ -59,7 +60,7 @@ def find_layout(label: str, lines: dict[int, str], options: FileOptions) -> Layo
 
 def _cells(line: str, sep: str, *, trim: bool = True) -> list[str]:
     line = line.lstrip("#% ") if line.startswith(("#", "%")) and "#N/A" not in line else line
-    line = line.replace("\t", " ").strip() if sep == " " else line
+    line = _BEFORE_UNIT.sub("", line).replace("\t", " ").strip() if sep == " " else line
     cells = list(map(str.strip, next(csv.reader([line], delimiter=sep, skipinitialspace=True))))
     while trim and cells and not cells[-1]:
         cells.pop()
@@ -105,7 +106,9 @@ def _first_data_row(
     # pandas numbers the columns that have no names.
     counted = [cell for cell in _cells(lines[numbers[start]], sep) if cell]
     below = ["".join(_cells(lines[number], sep)[-1:]) for number in numbers[start + 1 : start + 4]]
-    is_count = start == 0 and len(counted) > 1 and counted == list(map(str, range(len(counted))))
+    is_indexed = [lines[n][:2] for n in numbers[:3]] == [sep + "0", "0" + sep, "1" + sep]
+    is_count = start == 0 and (len(counted) > 1 or is_indexed)
+    is_count = is_count and counted == list(map(str, range(len(counted))))
     return start + bool(is_count and below and all(re.search("[.,]", cell) for cell in below))
 
 
