@@ -195,7 +195,7 @@ ROWS = np.arange(400)
         {"sec": 1_700_000_000 + ROWS // 100, "nanosec": ROWS % 100 * 10**7},
         {"time": pd.to_datetime(ROWS // 100, unit="s"), "ms": ROWS % 100 * 10},
         {"time_usec": ROWS * 10_000},
-        {"Time (hr)": ROWS / 360_000},
+        {"Time (hrs)": ROWS / 360_000},
     ],
 )
 def test_counts_that_wrap_and_other_units_are_no_channels(columns):

@@ -13,7 +13,7 @@ SECONDS_PER_UNIT = {
     **dict.fromkeys(["microsecond", "microseconds"], 1e-6),
     **dict.fromkeys(["ns", "nsec", "nanos", "nanosec", "nanosecond", "nanoseconds"], 1e-9),
     **dict.fromkeys(["min", "mins", "minute", "minutes"], 60.0),
-    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600.0),
+    **dict.fromkeys(["h", "hrs", "hour", "hours"], 3600.0),
     **dict.fromkeys(["d", "day", "days"], SECONDS_PER_DAY),
 }
 TIME_WORDS = {"time", "times", "timestamp", "timestamps", "stamp", "date", "datetime", "elapsed"}

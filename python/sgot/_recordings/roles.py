@@ -188,8 +188,15 @@ def _is_stopwatch(name: Hashable, values: Array) -> bool:
 def _splits_seconds(name: Hashable, values: Array) -> bool:
     """Whether it counts up through each second, as "nanosec" does beside "sec"."""
     unit = names.unit_of(name) if is_among(name, {*names.SECONDS_PER_UNIT, "stamp"}) else None
-    is_fraction = unit and values.min() >= 0 and 0.5 < values.max() * unit < 1
-    return bool(is_fraction and unit != 1 and np.mean(values[1:] > values[:-1]) > _MOSTLY)
+    if (
+        unit is None
+        or unit >= 1
+        or len(values) < 2
+        or not 0 <= values.min() <= values.max() < 1 / unit
+    ):
+        return False
+    steps = np.diff(values * unit)
+    return bool(steps.min() < -0.5 and np.mean(steps > 0) > _MOSTLY)
 
 
 def _counts_rows(name: Hashable, values: Array) -> bool:
