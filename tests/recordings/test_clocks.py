@@ -212,3 +212,14 @@ def test_a_likely_time_that_falls_is_asked_about(name):
     for time_column, series in (name, NOISE), ("none", NOISE[::-1]):
         found = sgot.fit(table, time_column=time_column, channels=["x"])
         np.testing.assert_array_equal(found.eigenvalues, sgot.fit(series).eigenvalues)
+
+
+@pytest.mark.parametrize(("step", "count"), [("MS", 2), ("D", 3), ("h", 4)])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_dates_in_several_columns_show_order_and_lost_rows(step, count, direction):
+    dates = pd.date_range("1990-01-01", periods=400, freq=step)
+    parts = {part: getattr(dates, part) for part in ["year", "month", "day", "hour"][:count]}
+    lost = [17, 90, 91, 300]
+    table = pd.DataFrame(parts | {"x": NOISE}).drop(lost)[::direction].reset_index(drop=True)
+    expected = sgot.fit(np.where(np.isin(ROWS, lost), np.nan, NOISE))
+    np.testing.assert_array_equal(sgot.fit(table).eigenvalues, expected.eigenvalues)

@@ -23,6 +23,7 @@ ROWS_EXAMINED = 1000
 # Two clocks keep the same pace, and a column rises evenly, to within this share.
 _TOLERANCE = 0.05
 _CLOSE = 0.01  # the same, where no name or other sign backs it up
+_FINER_PARTS = "day", "hour", "minute", "second"
 _MOSTLY = 0.75  # of the steps of a count that starts again now and then
 _CALENDAR_STEPS = 8  # the most that the day of the month takes, with weekends and months' ends
 
@@ -106,6 +107,8 @@ def _joined(table: Table, date: Any, time: Any) -> list[str] | None:
 
 def find_counter(table: Table, free: list[Any], rows: Array) -> Clock | None:
     """A row counter or a rising index, which shows lost rows but gives no rate."""
+    if (dates := _count_dates(table, free)) and np.diff(np.sort(dates.times[rows])).all():
+        return dates
     for name in sorted(free, key=lambda name: name in table.index):
         column = table.columns[name]
         if column.dtype.kind not in "iuf":
@@ -117,6 +120,19 @@ def find_counter(table: Table, free: list[Any], rows: Array) -> Clock | None:
         if is_step or is_rising or _counts_rows(name, column[rows]):
             return Clock(name, column.astype(float), "rows")
     return None
+
+
+def _count_dates(table: Table, free: list[Any]) -> Clock | None:
+    """From columns of the year and the month, and any of the day and the time of day."""
+    named = {" ".join(words_of(name)): name for name in free}
+    words = itertools.takewhile(named.__contains__, ["year", "month", *_FINER_PARTS])
+    parts = {word: table.columns[named[word]] for word in words}
+    if len(parts) < 2 or any(part.dtype.kind not in "iu" for part in parts.values()):
+        return None
+    months = 12 * (parts.pop("year").astype(np.int64) - 1970) + parts.pop("month").astype(int) - 1
+    starts = months.astype("M8[M]").astype("M8[s]").astype(np.int64) if parts else months
+    times = starts + sum(names.SECONDS_PER_UNIT[word] * part for word, part in parts.items())
+    return Clock(named["month"], times.astype(float), "rows")
 
 
 def describes_rows(name: Hashable, text: Array) -> bool:
@@ -145,6 +161,19 @@ def is_channel(table: Table, name: Hashable, rows: Array, times: Array | None) -
     return not (counts_ticks or _keeps_pace(values, times, _CLOSE))
 
 
+def refuse_falling_time(table: Table, free: list[Any], rows: Array) -> None:
+    """For a table in which no time was found, and whose rows keep their order."""
+    for name in filter(names.hints_at_time, free):
+        values = table.columns[name][rows]
+        is_years = words_of(name) == ("year",) and values.dtype.kind in "iuf"
+        if _rises_evenly(values[::-1]) or (is_years and values[-1] < values[0]):
+            raise ValueError(
+                f"{table.label}: column {name!r} falls, like a time with the newest row first; "
+                f"pass {spelled('time_column', name)}, or {spelled('time_column', NO_COLUMN)} to "
+                "keep the rows' order"
+            )
+
+
 def refuse_unnamed_time(
     table: Table, options: ReadOptions, channels: list[Any], rows: Array
 ) -> None:
@@ -155,14 +184,6 @@ def refuse_unnamed_time(
             f"{table.label} has more columns than rows, so its series may run along the rows. "
             f"Transpose it, or pass {remedy} if each row is one sample"
         )
-    for name in filter(names.hints_at_time, table.columns):
-        values = table.columns[name][rows]
-        is_years = words_of(name) == ("year",) and values.dtype.kind in "iuf"
-        if _rises_evenly(values[::-1]) or (is_years and values[-1] < values[0]):
-            raise ValueError(
-                f"{table.label}: column {name!r} falls, like a time with the newest row first; "
-                f"pass {spelled('time_column', name)}, or {remedy} to keep the rows' order"
-            )
     for name in channels:
         values = table.columns[name][rows]
         is_stopwatch = _is_stopwatch(name, values) and values[-1] != values[0]

@@ -37,6 +37,8 @@ def split_table(table: Table, options: ReadOptions) -> Parts:
     is_untimed = not clocks and options.get("time_column") is None
     if is_untimed:
         clock = roles.find_counter(table, free, head)
+        if clock is None or clock.times[head[-1]] >= clock.times[head[0]]:
+            roles.refuse_falling_time(table, free, head)
     if clock is None and table.objection_if_untimed:
         raise ValueError(table.objection_if_untimed)
     if not channels:
