@@ -566,7 +566,9 @@ def test_a_saved_pandas_series(fit):
     assert_fitted(fit(pd.Series(VALUES[0, :, 0]).to_csv()), [VALUES[0, :, 0]], 1)
 
 
-@pytest.mark.parametrize("option", [("--sep", "\n"), ("--encoding", "hex")])
+@pytest.mark.parametrize(
+    "option", [("--sep", "\n"), ("--encoding", "hex"), ("--date-format", "%Y-%m-%d %H:%m")]
+)
 def test_unusable_text_options_are_one_line(fit, capsys, option):
     with pytest.raises(SystemExit):
         fit(TEXT, *option)

@@ -223,3 +223,10 @@ def test_dates_in_several_columns_show_order_and_lost_rows(step, count, directio
     table = pd.DataFrame(parts | {"x": NOISE}).drop(lost)[::direction].reset_index(drop=True)
     expected = sgot.fit(np.where(np.isin(ROWS, lost), np.nan, NOISE))
     np.testing.assert_array_equal(sgot.fit(table).eigenvalues, expected.eigenvalues)
+
+
+def test_a_day_of_the_year_is_no_day_of_the_month():
+    dates = pd.date_range("1990-01-01", periods=400)
+    parts = {"year": dates.year, "month": dates.month, "day": dates.day_of_year}
+    found = sgot.fit(pd.DataFrame(parts | {"x": NOISE}))
+    np.testing.assert_array_equal(found.eigenvalues, sgot.fit(NOISE).eigenvalues)

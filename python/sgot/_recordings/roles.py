@@ -129,6 +129,8 @@ def _count_dates(table: Table, free: list[Any]) -> Clock | None:
     parts = {word: table.columns[named[word]] for word in words}
     if len(parts) < 2 or any(part.dtype.kind not in "iu" for part in parts.values()):
         return None
+    if parts["month"].max() > 12 or np.max(parts.get("day", 1)) > 31:  # as days of the year are
+        return None
     months = 12 * (parts.pop("year").astype(np.int64) - 1970) + parts.pop("month").astype(int) - 1
     starts = months.astype("M8[M]").astype("M8[s]").astype(np.int64) if parts else months
     times = starts + sum(names.SECONDS_PER_UNIT[word] * part for word, part in parts.items())

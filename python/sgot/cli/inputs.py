@@ -1,6 +1,7 @@
 """The options that say how to read files of recordings."""
 
 import io
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,13 @@ def _encoding(_context: object, _option: object, value: str) -> str:
         io.TextIOWrapper(io.BytesIO(), value).close()
     except LookupError as error:
         raise click.BadParameter(str(error)) from None
+    return value
+
+
+def _date_format(_context: object, _option: object, value: str | None) -> str | None:
+    codes = [code for code in re.findall("%.", value or "") if code != "%%"]
+    if len(set(codes)) < len(codes):
+        raise click.BadParameter("it repeats a code; %m is the month and %M the minute")
     return value
 
 
@@ -58,7 +66,9 @@ _FILES = {
     "skip_rows": click.option(
         "--skip-rows", type=_LINE, help="Lines at the top that are not data."
     ),
-    "date_format": click.option("--date-format", help="Of the times, such as %d/%m/%Y."),
+    "date_format": click.option(
+        "--date-format", callback=_date_format, help="Of the times, such as %d/%m/%Y."
+    ),
     "empty_rows": click.option(
         "--empty-rows",
         type=click.Choice(["skip", "missing"]),
