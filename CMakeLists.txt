@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(sgot LANGUAGES CXX)
 
 option(SGOT_WERROR "Treat compiler warnings as errors" OFF)
+option(SGOT_UNITY "Compile each folder as one unit: faster in all, slower for one changed file" ON)
 set(SGOT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 set(SGOT_INSTRUCTION_SETS "avx2;avx512" CACHE STRING "x86-64 variants to build beside baseline")
 
@@ -55,8 +56,8 @@ list(FILTER binding_sources EXCLUDE REGEX "/module\\.cpp$")
 # Parsing and instantiating Eigen and pybind11 is most of the build, so each folder is compiled as
 # one unit.
 foreach(source IN LISTS kernel_sources)
-  cmake_path(GET source PARENT_PATH folder)
-  cmake_path(GET folder FILENAME group)
+  file(RELATIVE_PATH path "${PROJECT_SOURCE_DIR}/cpp" "${source}")
+  string(REGEX REPLACE "/.*" "" group "${path}")
   set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
 endforeach()
 
@@ -69,7 +70,7 @@ target_link_libraries(bindings PRIVATE pybind11::module)
 # template instances, and an old CPU could be handed AVX code.
 function(add_core name)
   add_library(kernels_${name} STATIC ${kernel_sources})
-  set_target_properties(kernels_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(kernels_${name} PROPERTIES UNITY_BUILD ${SGOT_UNITY} UNITY_BUILD_MODE GROUP)
   target_compile_options(kernels_${name} PRIVATE ${ARGN})
   target_include_directories(kernels_${name} SYSTEM PRIVATE "${XSIMD_INCLUDE_DIR}")
   target_link_libraries(kernels_${name} PRIVATE Eigen3::Eigen Threads::Threads)

@@ -1,9 +1,10 @@
-// Fitting trajectories.
+// Fitting trajectories, and following a fitted system along one.
 #include <algorithm>
 #include <span>
 
 #include "bindings/bindings.hpp"
 #include "estimation/fit.hpp"
+#include "estimation/tracking.hpp"
 
 namespace sgot {
 namespace {
@@ -17,32 +18,106 @@ std::span<const Index> view_bounds(const Contiguous<Index>& bounds, Index least_
   return view;
 }
 
+// `quality` has three rows: each series' rounding, resolution and pace.
+template <class S>
+Trajectories<S> view_trajectories(const Contiguous<S>& samples,
+                                  const Contiguous<Index>& trial_bounds,
+                                  const Contiguous<Index>& series_bounds,
+                                  const Contiguous<double>& quality, Index shortest) {
+  const Index count = series_bounds.size() - 1;
+  require(samples.ndim() == 2 && samples.size() > 0, "nothing to fit");
+  require(quality.size() == 3 * count, "one rounding, resolution and pace per series");
+  return {samples.data(),
+          static_cast<int>(samples.shape(1)),
+          view_bounds(trial_bounds, shortest, samples.shape(0)),
+          view_bounds(series_bounds, 1, trial_bounds.size() - 1),
+          quality.data(),
+          quality.data() + count,
+          quality.data() + 2 * count};
+}
+
 template <class S>
 Collection fit_samples(const Contiguous<S>& samples, const Contiguous<Index>& trial_bounds,
-                       const Contiguous<Index>& series_bounds,
-                       const Contiguous<double>& resolutions, const Contiguous<double>& bandwidths,
-                       int window, int stride, std::optional<int> rank, std::optional<double> ridge,
-                       double dt, int threads, py::handle progress) {
-  require(samples.ndim() == 2 && samples.size() > 0 && window > 0 && stride > 0, "nothing to fit");
-  require(resolutions.size() + 1 == series_bounds.size() && bandwidths.size() == resolutions.size(),
-          "one resolution and bandwidth per series");
-  const Trajectories<S> trajectories{
-      samples.data(),
-      static_cast<int>(samples.shape(1)),
-      view_bounds(trial_bounds, Index{window - 1} * stride + 2, samples.shape(0)),
-      view_bounds(series_bounds, 1, trial_bounds.size() - 1),
-      resolutions.data(),
-      bandwidths.data()};
+                       const Contiguous<Index>& series_bounds, const Contiguous<double>& quality,
+                       const FitSettings settings, int threads, py::handle progress) {
+  const Index shortest = settings.identifies ? 1 : Index{settings.window - 1} * settings.stride + 2;
+  const auto trajectories =
+      view_trajectories(samples, trial_bounds, series_bounds, quality, shortest);
+  const int outputs = trajectories.channels - settings.inputs - settings.carried;
+  require(settings.window > 0 && settings.stride > 0 && settings.rank.value_or(1) > 0 &&
+              outputs > 0 &&
+              std::min({settings.inputs, settings.carried, settings.feature_span}) >= 0 &&
+              (settings.scales.empty() || std::ssize(settings.scales) == outputs),
+          "the settings do not fit the samples");
   Job job = python_job(threads, progress);
   const py::gil_scoped_release released;
-  return fit(trajectories, {window, stride, rank, ridge, dt}, job);
+  return fit(trajectories, settings, job);
+}
+
+template <class S>
+py::tuple mend_samples(const Contiguous<S>& samples, const Contiguous<Index>& trial_bounds,
+                       const Contiguous<Index>& series_bounds, const Contiguous<double>& quality) {
+  const auto trajectories = view_trajectories(samples, trial_bounds, series_bounds, quality, 1);
+  Job job = python_job(1);
+  const auto [values, bounds] = [&] {
+    const py::gil_scoped_release released;
+    return mend(trajectories, job);
+  }();
+  return py::make_tuple(to_array(values), to_array(bounds));
+}
+
+py::array_t<Complex> track_states(const Contiguous<Complex>& samples,
+                                  const Contiguous<Complex>& multipliers,
+                                  const Contiguous<Complex>& shapes,
+                                  const Contiguous<Complex>& drive,
+                                  const Contiguous<double>& priors, const Contiguous<double>& noise,
+                                  int slopes) {
+  const int states = static_cast<int>(multipliers.size()),
+            channels = static_cast<int>(noise.size());
+  require(samples.ndim() == 2 && samples.shape(1) == channels &&
+              shapes.size() == Index{states} * channels && drive.size() == Index{states} * states &&
+              priors.size() == states && slopes >= 0 && 2 * slopes <= states,
+          "the model does not fit the samples");
+  const Index count = samples.shape(0);
+  py::array_t<Complex> predicted({count, Index{states}});
+  Complex* const out = predicted.mutable_data();
+  Job job = python_job(1);
+  {
+    const py::gil_scoped_release released;
+    track({states, channels, slopes, multipliers.data(), shapes.data(), drive.data(), priors.data(),
+           noise.data()},
+          samples.data(), count, out, job);
+  }
+  return predicted;
 }
 
 }  // namespace
 
 void bind_estimation(py::module_& module) {
+  py::class_<FitSettings>(module, "FitSettings", py::module_local())
+      .def(py::init<>())
+      .def_readwrite("identifies", &FitSettings::identifies)
+      .def_readwrite("window", &FitSettings::window)
+      .def_readwrite("stride", &FitSettings::stride)
+      .def_readwrite("rank", &FitSettings::rank)
+      .def_readwrite("ridge", &FitSettings::ridge)
+      .def_readwrite("dt", &FitSettings::dt)
+      .def_readwrite("inputs", &FitSettings::inputs)
+      .def_readwrite("carried", &FitSettings::carried)
+      .def_readwrite("feature_span", &FitSettings::feature_span)
+      .def_readwrite("slowest", &FitSettings::slowest)
+      .def_readwrite("fastest", &FitSettings::fastest)
+      .def_readwrite("scales", &FitSettings::scales)
+      .def_readwrite("with_errors", &FitSettings::with_errors)
+      .def_readwrite("may_regress", &FitSettings::may_regress)
+      .def_readwrite("is_short", &FitSettings::is_short);
   module.def("fit_real", &fit_samples<double>);
   module.def("fit_complex", &fit_samples<Complex>);
+  module.def("mend_real", &mend_samples<double>);
+  module.def("mend_complex", &mend_samples<Complex>);
+  module.def("track", &track_states, py::arg("samples"), py::kw_only(), py::arg("multipliers"),
+             py::arg("shapes"), py::arg("drive"), py::arg("priors"), py::arg("noise"),
+             py::arg("slopes"));
 }
 
 }  // namespace sgot

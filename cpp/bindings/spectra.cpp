@@ -30,11 +30,12 @@ StridedVectors view_vectors(const py::array& vectors, const RawSpectra& raw) {
 
 // The arrays are those of one spectrum, of a stack of them, or with `starts` of several side by
 // side.
-Collection pack_arrays(py::handle eigenvalues_given, py::handle right_given, py::handle left_given,
-                       const std::optional<Contiguous<double>>& weights,
-                       const std::optional<Contiguous<double>>& dt,
-                       const std::optional<Contiguous<Index>>& starts, double epsilon,
-                       bool merge_repeated, bool check_duality, int threads) {
+Collection pack_arrays(
+    py::handle eigenvalues_given, py::handle right_given, py::handle left_given,
+    const std::optional<Contiguous<double>>& weights, const std::optional<Contiguous<double>>& dt,
+    const std::optional<Contiguous<Index>>& starts, double epsilon, bool merge_repeated,
+    bool check_duality, int threads,
+    const std::optional<std::pair<Contiguous<double>, Contiguous<Index>>>& findings) {
   constexpr int kAny = py::array::forcecast, kRowMajor = kAny | py::array::c_style;
   const auto eigenvalues = array_or_none<Complex, kRowMajor>(eigenvalues_given).value();
   const auto right = array_or_none<Complex, kAny>(right_given).value();
@@ -61,6 +62,13 @@ Collection pack_arrays(py::handle eigenvalues_given, py::handle right_given, py:
   }
   require(!dt || dt->size() == raw.count, "one dt per item");
   if (dt) raw.dt = dt->data();
+  if (findings) {
+    const std::span bounds(findings->second.data(), findings->second.size());
+    require(std::ssize(bounds) == raw.count + 1 && bounds.front() == 0 &&
+                bounds.back() == findings->first.size() && std::ranges::is_sorted(bounds),
+            "the findings do not fit their sizes");
+    raw.findings = findings->first.data(), raw.findings_starts = bounds.data();
+  }
   raw.epsilon = epsilon;
   raw.merge_repeated = merge_repeated;
   raw.check_duality = check_duality;
@@ -110,6 +118,15 @@ py::array_t<Complex> list_vectors(const Collection& source) {
   return per_mode<Complex>(source, {dimension(source)}, [](const Operator& item, Complex* out) {
     return unpack_vectors(item, side, out);
   });
+}
+
+py::array_t<double> list_findings(const Collection& source) {
+  std::size_t size = 0;
+  for (const auto& item : source.items) size += item->findings.size();
+  py::array_t<double> result(static_cast<py::ssize_t>(size));
+  double* out = result.mutable_data();
+  for (const auto& item : source.items) out = std::ranges::copy(item->findings, out).out;
+  return result;
 }
 
 Collection take(const Collection& source, const Contiguous<Index>& indices) {
@@ -188,13 +205,21 @@ void bind_spectra(py::module_& module) {
            [](const Collection& c) {
              return per_item<bool>(c, [](const Operator& item) { return item.shape.closed; });
            })
+      .def("findings_sizes",
+           [](const Collection& c) {
+             return per_item<Index>(c, [](const Operator& item) { return item.findings.size(); });
+           })
+      .def("findings", &list_findings)
       .def("eigenvalues", &list_eigenvalues)
       .def("weights", &list_weights)
       .def("right", &list_vectors<kRight>)
       .def("left", &list_vectors<kLeft>);
 
   module.def("join", &join);
-  module.def("pack", &pack_arrays);
+  module.def("pack", &pack_arrays, py::arg("eigenvalues"), py::arg("right"), py::arg("left"),
+             py::arg("weights"), py::arg("dt"), py::arg("starts"), py::arg("epsilon"),
+             py::arg("merge_repeated"), py::arg("check_duality"), py::arg("threads"),
+             py::arg("findings") = py::none());
 }
 
 }  // namespace sgot

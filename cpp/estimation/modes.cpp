@@ -15,6 +15,8 @@ namespace {
 
 // Forecasts lose the square of this to rounding.
 constexpr double kLargestCondition = 1e5;
+// A resampled series has a coarse resolution, but its multipliers are still known this well.
+constexpr double kCoarsestMultiplier = 1e-6;
 
 // The eigenvectors of a small matrix and their dual basis, unscaled. A real matrix holds those of a
 // conjugate pair as real and imaginary parts in adjacent columns, so its symmetry stays exact.
@@ -111,6 +113,7 @@ void equalise_repeated(Eigen::VectorXcd& values, const Eigenbasis<S>& basis, dou
 
 template <class S>
 Modes find_modes(const LowRankOperator<S>& fitted, double resolution) {
+  resolution = std::min(resolution, kCoarsestMultiplier);
   const int rank = static_cast<int>(fitted.image.cols());
   if (rank == 0) return {};
   const auto found = diagonalise<S>(fitted.weights.adjoint() * fitted.image, resolution);
@@ -143,7 +146,26 @@ Modes find_modes(const LowRankOperator<S>& fitted, double resolution) {
   return modes;
 }
 
-template Modes find_modes(const LowRankOperator<double>&, double);
-template Modes find_modes(const LowRankOperator<Complex>&, double);
+template <class S>
+Modes modes_of_matrix(const Matrix<S>& matrix, double resolution) {
+  Modes modes =
+      find_modes<S>({matrix, Matrix<S>::Identity(matrix.rows(), matrix.cols()), 0}, resolution);
+  for (Eigen::Index k = 0; k < modes.multipliers.size(); ++k) {
+    modes.right.col(k) *= 1.0 / modes.left.col(k).dot(modes.right.col(k));
+  }
+  return modes;
+}
+
+Eigen::VectorXcd exponents_of(const Eigen::VectorXcd& multipliers) {
+  // std::log takes great pains near the unit circle, for digits that no multiplier has.
+  return multipliers.unaryExpr(
+      [](Complex value) { return Complex(std::log(std::norm(value)) / 2, std::arg(value)); });
+}
+
+#define SGOT_INSTANTIATE(S)                                     \
+  template Modes find_modes(const LowRankOperator<S>&, double); \
+  template Modes modes_of_matrix(const Matrix<S>&, double);
+SGOT_FOR_REAL_AND_COMPLEX
+#undef SGOT_INSTANTIATE
 
 }  // namespace sgot

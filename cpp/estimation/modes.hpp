@@ -1,7 +1,7 @@
 // From a fitted low-rank operator to its multipliers and eigenvectors.
 #pragma once
 
-#include "estimation/regression.hpp"
+#include "estimation/regression/regression.hpp"
 
 namespace sgot {
 
@@ -17,5 +17,11 @@ struct NoSpectrum {};
 // Multipliers within `resolution` of zero, or of each other, count as equal to it.
 template <class S>
 Modes find_modes(const LowRankOperator<S>& fitted, double resolution);
+
+// Those of a square matrix, with left^H right = I.
+template <class S>
+Modes modes_of_matrix(const Matrix<S>& matrix, double resolution);
+
+Eigen::VectorXcd exponents_of(const Eigen::VectorXcd& multipliers);
 
 }  // namespace sgot

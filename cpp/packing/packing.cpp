@@ -17,7 +17,11 @@ class Packer {
 
   std::shared_ptr<const Operator> pack(Index item) {
     draft_.read(raw_, item);
-    auto packed = std::make_shared<const Operator>(fold(draft_, raw_.dt_of(item)));
+    auto packed = std::make_shared<Operator>(fold(draft_, raw_.dt_of(item)));
+    if (raw_.findings_starts) {
+      packed->findings.assign(raw_.findings + raw_.findings_starts[item],
+                              raw_.findings + raw_.findings_starts[item + 1]);
+    }
     if (raw_.check_duality && raw_.left.data && draft_.groups().size() > 1) {
       check_duality(*packed, item);
     }

@@ -26,7 +26,10 @@ struct RawSpectra {
   const double* weights = nullptr;  // null for equal weights
   StridedVectors right, left;       // without left vectors, the dual basis is taken
   const double* dt = nullptr;       // null, or NaN, where unknown
-  double epsilon = 0;               // of the type that the eigenvalues were given in
+  // Each item's findings, end to end, and where they begin and the last ends; null for none.
+  const double* findings = nullptr;
+  const Index* findings_starts = nullptr;
+  double epsilon = 0;  // of the type that the eigenvalues were given in
   bool merge_repeated = true;
   bool check_duality = true;
 

@@ -80,6 +80,7 @@ struct Operator {
   std::span<Mode> modes;
   double* columns = nullptr;            // [side][column][stride]
   std::unique_ptr<std::byte[]> memory;  // one allocation holds all four, with the modes last
+  std::vector<double> findings;         // what a fit knows beside the spectrum; often empty
 
   std::size_t bytes() const {
     return reinterpret_cast<const std::byte*>(modes.data() + modes.size()) - memory.get();

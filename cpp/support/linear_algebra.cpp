@@ -47,6 +47,7 @@ Routine zgeev{"zgeev", "ccizizzizizidi"};
 Routine dgesdd{"dgesdd", "ciididdididiii"}, zgesdd{"zgesdd", "ciizidzizizidii"};
 Routine dgeqrf{"dgeqrf", "iididdii"}, zgeqrf{"zgeqrf", "iizizzii"};
 Routine dormqr{"dormqr", "cciiididdidii"}, zunmqr{"zunmqr", "cciiizizzizii"};
+Routine dpbsv{"dpbsv", "ciiididii"}, zpbsv{"zpbsv", "ciiizizii"};
 
 int size(Eigen::Index count) { return static_cast<int>(count); }
 
@@ -61,6 +62,12 @@ std::pair<Eigen::VectorXcd, Eigen::MatrixXcd> eigenpairs(Eigen::MatrixXcd matrix
   zgeev('N', 'V', n, matrix.data(), n, values.data(), std::complex<double>(), 1, vectors.data(), n,
         work.data(), kBlock * n, Eigen::VectorXd(2 * n).data());
   return {std::move(values), std::move(vectors)};
+}
+
+template <class S>
+void solve_banded(Matrix<S> bands, Vector<S>& values) {
+  const int n = size(values.size()), width = size(bands.rows());
+  (kIsReal<S> ? dpbsv : zpbsv)('L', n, width - 1, 1, bands.data(), width, values.data(), n);
 }
 
 template <class S>
@@ -107,9 +114,11 @@ Matrix<S> Qr<S>::q_times(const Matrix<S>& coordinates) const {
   return result;
 }
 
-template struct Svd<double>;
-template struct Svd<std::complex<double>>;
-template class Qr<double>;
-template class Qr<std::complex<double>>;
+#define SGOT_INSTANTIATE(S)                          \
+  template void solve_banded(Matrix<S>, Vector<S>&); \
+  template struct Svd<S>;                            \
+  template class Qr<S>;
+SGOT_FOR_REAL_AND_COMPLEX
+#undef SGOT_INSTANTIATE
 
 }  // namespace sgot

@@ -15,6 +15,26 @@ using Vector = Eigen::Matrix<S, Eigen::Dynamic, 1>;
 
 template <class S>
 constexpr bool kIsReal = std::is_same_v<S, double>;
+template <class S>
+constexpr int kParts = kIsReal<S> ? 1 : 2;
+
+// For a value that is real wherever S is.
+template <class S>
+S narrowed(const std::complex<double>& value) {
+  if constexpr (kIsReal<S>) {
+    return value.real();
+  } else {
+    return value;
+  }
+}
+
+// Applies the macro SGOT_INSTANTIATE, which a source file defines for its templates.
+#define SGOT_FOR_REAL_AND_COMPLEX SGOT_INSTANTIATE(double) SGOT_INSTANTIATE(std::complex<double>)
+
+// Overwrites `values` with the solution, for a positive definite matrix whose columns are given
+// from the diagonal down.
+template <class S>
+void solve_banded(Matrix<S> bands, Vector<S>& values);
 
 // The eigenvalues and right eigenvectors. Eigen's complex solver reports success with errors of
 // 1e-5 on a cyclic shift.

@@ -14,10 +14,12 @@ from sgot._distance.neighbours import nearest, neighbor_graph
 from sgot._distance.options import Options
 from sgot._distance.pair import cost_matrix, distance, principal_angles
 from sgot._estimation.fitting import fit, fit_many
-from sgot._estimation.settings import FitOptions
+from sgot._estimation.options import FitOptions
 from sgot._native.config import show_config
 from sgot._out_of_core.blocks import pairwise_to_zarr
 from sgot._spectrum.features import GaussianFeatures
+from sgot._spectrum.findings import Report
+from sgot._spectrum.mode_table import ModeTable
 from sgot._spectrum.recipe import Recipe
 from sgot._spectrum.spectra import Spectra, load
 from sgot._spectrum.spectrum import Spectrum
@@ -26,8 +28,10 @@ __all__ = [
     "FitOptions",
     "GaussianFeatures",
     "Match",
+    "ModeTable",
     "Options",
     "Recipe",
+    "Report",
     "Spectra",
     "Spectrum",
     "barycenter",

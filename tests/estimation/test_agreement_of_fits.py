@@ -1,4 +1,6 @@
-"""The core's estimator against the reference, on each of its routes."""
+"""The method "dmd" in the core against the reference, on each of its routes."""
+
+from functools import partial
 
 import numpy as np
 import pytest
@@ -7,6 +9,9 @@ from hypothesis import strategies as st
 
 import sgot
 from sgot import reference
+
+dmd = partial(sgot.fit, method="dmd")
+many_by_dmd = partial(sgot.fit_many, method="dmd")
 
 
 def signals(lengths, channels, noise, is_complex, seed):
@@ -24,7 +29,7 @@ def signals(lengths, channels, noise, is_complex, seed):
 def disagreement(trials, **settings):
     values, right, left = reference.fit(trials, **settings)
     expected = sgot.Spectrum(values, right=right, left=left, dt=1, check=False)
-    return sgot.distance(sgot.fit(trials, time_axis=-2, **settings), expected, eta=0.5)
+    return sgot.distance(dmd(trials, time_axis=-2, **settings), expected, eta=0.5)
 
 
 @pytest.mark.parametrize("is_complex", [False, True])
@@ -62,7 +67,7 @@ def test_explicit_settings(lengths, channels, is_complex, seed, **settings):
 def test_no_ridge_is_least_squares():
     (series,) = signals([200], 4, 0.5, False, 0)
     matrix = np.linalg.lstsq(series[:-1], series[1:], rcond=None)[0].T
-    fitted = sgot.fit(series, window=1, rank=4, ridge=0)
+    fitted = dmd(series, window=1, rank=4, ridge=0)
     assert sgot.distance(fitted, sgot.Spectrum.from_matrix(matrix, dt=1)) < 1e-12
 
 
@@ -73,7 +78,7 @@ def test_equal_singular_values(period, ridge, phase):
     """A cyclic shift has a multiple of the identity for its covariance."""
     steps = np.arange(5 * period + 1)
     series = np.eye(period)[steps % period] * phase ** steps[:, None]
-    fitted = sgot.fit(series, window=1, rank=period, ridge=ridge)
+    fitted = dmd(series, window=1, rank=period, ridge=ridge)
     shift = sgot.Spectrum.from_matrix(phase * np.roll(np.eye(period), 1, axis=0), dt=1)
     assert sgot.distance(fitted, shift) < 1e-12
 
@@ -82,7 +87,7 @@ def test_equal_singular_values(period, ridge, phase):
 @pytest.mark.parametrize("rank", [None, 8])
 def test_a_ridge_adds_no_modes_to_clean_data(ridge, rank):
     series = np.sin(np.outer(np.linspace(0.1, 3, 30), np.arange(200)))
-    assert set(sgot.fit_many(series, ridge=ridge, rank=rank).ranks) == {2}
+    assert set(many_by_dmd(series, ridge=ridge, rank=rank).ranks) == {2}
 
 
 def test_faint_modes_under_a_ridge():
@@ -95,11 +100,11 @@ def test_faint_modes_under_a_ridge():
 def test_an_impulse_has_no_modes(length, window):
     for series in 0.3 * np.eye(length)[:: 1 + length // 60]:
         with pytest.raises(ValueError, match="no dynamics"):
-            sgot.fit(series, window=window)
+            dmd(series, window=window)
 
 
 def test_a_fit_without_a_spectrum_names_its_series():
     series = 1e-12 * np.random.default_rng(0).standard_normal((200, 10, 2))
     series[:, 6, 0] = series[:, 8, 1] = 1
     with pytest.raises(ValueError, match=r"trajectories\[\d+\] gives a defective fit"):
-        sgot.fit_many(series, window=2)
+        many_by_dmd(series, window=2)

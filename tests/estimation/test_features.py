@@ -39,13 +39,14 @@ def test_a_callable_recovers_the_koopman_eigenvalues():
         Nystroem(gamma=10, n_components=30, random_state=0),
     ],
 )
-def test_features_predict_and_separate_chaotic_maps(features):
-    X = sgot.fit_many(SERIES, window=1, ridge=1e-6, features=features)
-    assert X[5].prediction_error(SERIES[5]) < 0.2 * sgot.fit(SERIES[5], window=1).prediction_error(
-        SERIES[5]
-    )
+@pytest.mark.parametrize(("method", "length", "ridge"), [("dmd", 300, 1e-6), ("auto", 1500, None)])
+def test_features_predict_and_separate_chaotic_maps(features, method, length, ridge):
+    series = [logistic(rate, start, length) for rate in (3.7, 3.95) for start in (0.2, 0.3, 0.45)]
+    X = sgot.fit_many(series, window=1, ridge=ridge, features=features, method=method)
+    linear = sgot.fit(series[5], window=1, method=method)
+    assert X[5].prediction_error(series[5]) < 0.2 * linear.prediction_error(series[5])
     assert_array_equal(sgot.nearest(X)[1][:, 0] // 3, [0, 0, 0, 1, 1, 1])
-    assert sgot.distance(sgot.fit(SERIES[4], like=X), X[4]) < 1e-12
+    assert sgot.distance(sgot.fit(series[4], like=X), X[4]) < 1e-12
     assert not hasattr(features, "n_features_in_")
 
 
@@ -63,7 +64,9 @@ def test_a_long_series_is_lifted_in_pieces(is_complex):
     series = logistic(3.9, 0.2, 20_000)
     values, right, left = reference.fit([features(reference.embed(series, 2))], window=1, ridge=0.1)
     expected = sgot.Spectrum(values, right=right, left=left, dt=1, check=False)
-    assert sgot.distance(sgot.fit(series, window=2, features=features), expected) < 1e-6
+    assert (
+        sgot.distance(sgot.fit(series, window=2, features=features, method="dmd"), expected) < 1e-6
+    )
 
 
 def test_maps_fitted_on_other_data_do_not_compare():

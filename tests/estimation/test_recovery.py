@@ -77,6 +77,14 @@ def test_noisy_recordings(seed):
     assert distances[2] == pytest.approx(sgot.distance(*exact, eta=0.1), abs=0.01)
 
 
+def test_noise_does_not_bias_the_vectors():
+    clean, *noisy = sgot.fit_many(
+        [two_modes(angle=0.3, noise=0.2 * (k > 0), random_state=k) for k in range(41)], fs=50
+    )
+    between = sgot.paired(noisy[:20], noisy[20:]).mean()
+    assert sgot.pairwise(clean, noisy).mean() == pytest.approx(between / np.sqrt(2), rel=0.2)
+
+
 @pytest.mark.parametrize("background", [2, 9.81, 1013, np.arange(250) / 20])
 def test_an_offset_or_drift_does_not_swamp_the_modes(background):
     fitted = sgot.fit(two_modes(noise=0.02, random_state=0) + background, fs=50)
@@ -89,18 +97,21 @@ def test_an_offset_or_drift_does_not_swamp_the_modes(background):
 def test_oversampled_noisy_data(rate):
     fitted = sgot.fit(two_modes(fs=rate, noise=0.01, random_state=0), fs=rate)
     assert_allclose(np.sort(fitted.frequencies), [-2, -1, 1, 2], rtol=0.01)
-    if rate <= 1000:
-        assert_two_modes(fitted, 0.01, 0.4)
+    assert_two_modes(fitted, 0.01, 0.1)
 
 
-def test_resampling_does_not_alias():
+@pytest.mark.parametrize("method", ["auto", "dmd"])
+def test_resampling_does_not_alias(method):
     def tones(*frequencies):
         return two_modes(fs=100, frequencies=frequencies, decay_rates=(0,) * len(frequencies))
 
-    model = sgot.fit(two_modes(), fs=50)
+    model = sgot.fit(two_modes(), fs=50, method=method)
     assert_allclose(
         np.sort(sgot.fit(tones(3, 25.5), fs=100, like=model).frequencies), [-3, 3], rtol=1e-5
     )
+    if method == "auto":
+        assert not sgot.fit(tones(40), fs=100, like=model).report.has_dynamics
+        return
     with pytest.raises(ValueError, match="next to nothing of it is left"):
         sgot.fit(tones(40), fs=100, like=model)
 
@@ -171,9 +182,10 @@ def test_no_rounding_in_a_trend_spoils_its_prediction(window):
 
 
 @pytest.mark.parametrize("period", [2, 3, 4, 6, 8])
-def test_an_exactly_periodic_series_has_roots_of_unity(period):
-    fitted = sgot.fit(np.tile(np.eye(period)[0], 20))
-    assert fitted.rank == period
+@pytest.mark.parametrize(("method", "offsets"), [("auto", 0), ("dmd", 1)])
+def test_an_exactly_periodic_series_has_roots_of_unity(period, method, offsets):
+    fitted = sgot.fit(np.tile(np.eye(period)[0], 20), method=method)
+    assert fitted.rank == period - 1 + offsets
     assert_allclose(np.exp(period * fitted.eigenvalues), 1, atol=1e-9)
 
 
@@ -185,7 +197,7 @@ def test_single_precision_and_integer_data():
 def test_a_flow_field():
     space, time = np.linspace(0, 6, 20_000), np.arange(40)[:, None]
     flow = np.exp(-0.02 * time) * np.sin(space - 0.3 * time) + 0.5 * np.sin(3 * space - 0.7 * time)
-    fitted = sgot.fit(flow)
+    fitted = sgot.fit(flow, time_axis=-2)
     assert fitted.dim == 20_000
     assert_allclose(np.sort(fitted.eigenvalues.imag), [-0.7, -0.3, 0.3, 0.7])
     assert_allclose(fitted.forecast(flow[:30], 10), flow[30:], atol=1e-9)

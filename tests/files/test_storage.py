@@ -50,10 +50,21 @@ def test_format_version_1():
     assert_allclose(arrays[1].to_generator(), np.diag([-1, -1, -2]), atol=1e-15)
     assert_allclose(np.exp(arrays[2].eigenvalues * arrays[2].dt), [-0.5])
     fitted = sgot.load(DATA / "format-1-fitted.npz")
-    assert (
-        fitted.recipe.describe() == "channels=2, window=4, stride=2, fs=50, features=gaussian(16)"
-    )
+    embedding = "channels=2, window=4, stride=2, fs=50, features=gaussian(16)"
+    assert fitted.recipe.describe() == f"{embedding}, method=dmd"
     assert sgot.distance(sgot.fit(two_modes(angle=0.5), like=fitted), fitted[0]) < 1e-4
+
+
+def test_format_version_2():
+    fitted = sgot.load(DATA / "format-2.npz")
+    assert (fitted.recipe.method, fitted.recipe.band, fitted.recipe.scale) == ("auto", (0, 9), True)
+    table, report = fitted[0].modes(), fitted[0].report
+    assert_allclose(table["frequency"], [1, 2], rtol=1e-3)
+    assert_allclose(table["amplitude"], np.cos(0.5), rtol=0.02)
+    assert_allclose(table["shape[1]"], np.tan(0.5), rtol=0.02)
+    assert (table["frequency_error"] < 1e-3).all()
+    assert (report.method, report.order) == ("free decay", 4)
+    assert_allclose(fitted[0].forecast(SERIES[1][:200] + 3, 50), SERIES[1][200:] + 3, atol=0.05)
 
 
 def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
@@ -72,7 +83,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"sgot_format": 2}, "newer sgot"),
+        ({"sgot_format": 3}, "newer sgot"),
         ({"sgot_format": None}, "not written by"),
         ({"left": None}, "lacks 'left'"),
         ({"ranks": [2, 2, 9]}, "ranks"),
@@ -81,6 +92,8 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
         ({"right": np.ones(6)}, ""),
         ({"dt": [1, -1, 1]}, "time step"),
         ({"eigenvalues": np.full(6, np.nan)}, "item 0"),
+        ({"findings": np.zeros(12), "findings_sizes": [12, 0, 0]}, "findings"),
+        ({"findings": np.zeros(10)}, "lacks 'findings_sizes'"),
         ({"names": np.array([{}])}, "allow_pickle"),
     ],
 )

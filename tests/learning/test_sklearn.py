@@ -27,9 +27,10 @@ SPECTRA = sgot.fit_many(DATA.series, fs=DATA.fs)
 
 def test_real_recordings():
     (train, labels), (test, truth) = (load_basic_motions(split=s) for s in ("train", "test"))
-    database = sgot.fit_many(train, time_axis=-1)
-    indices = sgot.nearest(sgot.fit_many(test, like=database, time_axis=-1), database)[1]
-    assert np.mean(labels[indices[:, 0]] == truth) >= 0.95
+    for method in "auto", "dmd":
+        database = sgot.fit_many(train, time_axis=-1, method=method)
+        indices = sgot.nearest(sgot.fit_many(test, like=database, time_axis=-1), database)[1]
+        assert np.mean(labels[indices[:, 0]] == truth) >= 0.95
     classifier = SGOTClassifier(time_axis=-1).fit(*load_japanese_vowels(split="train"))
     assert classifier.score(*load_japanese_vowels(split="test")) >= 0.95
 

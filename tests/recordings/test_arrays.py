@@ -75,7 +75,7 @@ def test_bad_series_are_named(data, cause, keywords):
         (lambda: sgot.fit_many(STACK, id_column="id"), "has no labels"),
         (lambda: sgot.fit_many(list(STACK), time_axis=1), "time_axis"),
         (lambda: sgot.fit([np.ones(50)] * 10), "trials=True"),
-        (lambda: sgot.fit(np.eye(40)[0]), "no dynamics"),
+        (lambda: sgot.fit(np.eye(40)[0], method="dmd"), "no dynamics"),
         (lambda: sgot.fit(STACK[0], window=100), "too short"),
         (lambda: sgot.fit(STACK[0], window=2.5), "window"),
         (lambda: sgot.fit(STACK[0], ridge=-1), "ridge"),
@@ -93,7 +93,7 @@ def test_other_refusals(call, message):
 
 
 def test_explicit_settings_are_honoured_and_repeated_by_like():
-    X = sgot.fit_many(STACK, fs=4, window=5, stride=2, rank=11, ridge=0.5)
+    X = sgot.fit_many(STACK, fs=4, window=5, stride=2, rank=11, ridge=0.5, method="dmd")
     assert (X.dim, X.dt, set(X.ranks)) == (30, 0.25, {11})
     assert_array_equal(sgot.paired(sgot.fit_many(STACK, like=X), X), 0)
 
@@ -104,7 +104,9 @@ def test_different_embeddings_refuse_to_be_compared(change):
     for compare in sgot.distance, sgot.pairwise, lambda *both, eta: sgot.Spectra(both):
         with pytest.raises(ValueError, match="different embeddings"):
             compare(a, b, eta=0.5)
-    unfitted = sgot.Spectrum(a.eigenvalues, right=a.right, left=a.left, dt=1)
+    unfitted = sgot.Spectrum(
+        a.eigenvalues, right=a.right, left=a.left, weights=a.weights, dt=1, check=False
+    )
     assert sgot.distance(a, unfitted) < 1e-14
 
 

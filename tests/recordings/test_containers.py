@@ -163,6 +163,16 @@ def test_estimators_take_panels(X):
         assert_allclose(found, expected, atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("estimator", "method"), [(SGOTKMeans(2), "transform"), (SGOTClassifier(), "decision_function")]
+)
+def test_estimators_name_columns(estimator, method):
+    X, plain, labels = STEPS.rename(columns={"id": "bird"}), STACK[:, :, 0], [0, 1, 0, 1]
+    expected = getattr(estimator.fit(plain, labels), method)(plain)
+    estimator.set_params(id_column="bird", channels=["u"])
+    assert_allclose(getattr(estimator.fit(X, labels), method)(X), expected, atol=1e-9)
+
+
 def test_the_transformer_names_columns_and_still_takes_a_row_for_each_series():
     transformer = SpectrumTransformer(id_column="bird", channels=["u"])
     found = transformer.fit_transform(LONG.rename(columns={"id": "bird"}))

@@ -1,13 +1,17 @@
 """Hands recordings to the core, a bounded batch at a time."""
 
+import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from sgot._estimation.lifted import LARGEST_LIFT, in_all_features, lift_series
 from sgot._native.core import core
 from sgot._recordings.recordings import Recordings
-from sgot._spectrum.lifting import lift
+from sgot._spectrum.lifting import lift, lifted_pieces
 from sgot._spectrum.recipe import Recipe
 from sgot._support import checks
 from sgot._support.aliases import Array
@@ -22,84 +26,130 @@ _SLOW_PROBLEM = 700
 _CHUNK_VALUES = 1 << 23
 
 
-def fit_batches(
-    recordings: Recordings, recipe: Recipe, quality: Array, threads: int, progress: bool | None
-) -> Any:
-    """The core's collection. `quality` has two rows: each series' resolution and bandwidth."""
-    with serial_blas(), Progress(progress, len(recordings), "series") as bar:
-        parts = [
-            _fit_chunk(recordings, chunk, recipe, quality[:, chunk], threads, bar)
-            for chunk in _chunks(recordings, recipe, threads)
-        ]
-    return core.join(parts)
+class _Chunk(NamedTuple):
+    """As the core takes them. Series k owns the trials ``bounds[k]`` to ``bounds[k + 1]``."""
+
+    trials: Sequence[Array] | Array
+    bounds: Array
+    basis: Array | None = None  # of the features of a lone series, if they were reduced
 
 
-def _chunks(recordings: Recordings, recipe: Recipe, threads: int) -> Iterator[slice]:
-    """Runs of series that are small enough to copy, yet keep every thread busy."""
-    width = recordings.channels
-    if recipe.features is not None:
-        width = lift(recordings.trials[0][: recipe.span], recipe)[0].shape[1]
-    ends = np.cumsum(recordings.lengths() * width)[recordings.bounds[1:] - 1]
-    start = 0
-    while start < len(recordings):
-        limit = _CHUNK_VALUES + (ends[start - 1] if start else 0)
-        stop = min(len(recordings), max(start + threads, int(np.searchsorted(ends, limit))))
-        yield slice(start, stop)
-        start = stop
+@dataclass
+class Batches:
+    """`quality` has three rows: each series' rounding, resolution and pace."""
 
+    recordings: Recordings
+    recipe: Recipe
+    quality: Array
+    errors: bool
+    threads: int
 
-def _fit_chunk(
-    recordings: Recordings,
-    chunk: slice,
-    recipe: Recipe,
-    quality: Array,
-    threads: int,
-    bar: Progress,
-) -> Any:
-    bounds = recordings.bounds[chunk.start : chunk.stop + 1]
-    trials: Sequence[Array] | Array = recordings.trials[bounds[0] : bounds[-1]]
-    bounds, window, stride = bounds - bounds[0], recipe.window, recipe.stride
-    if recipe.features is not None:
+    def fit(self, progress: bool | None) -> Any:
+        """The core's collection."""
+        self._width = self.recordings.channels
+        if self.recipe.features is not None:
+            longest = self.recordings.trials[int(self.recordings.lengths().argmax())]
+            features = next(lifted_pieces(longest[: self.recipe.span], self.recipe))
+            self._width = features.shape[1]
+            self.quality[0] = self.quality[0].clip(checks.rounding_of(features.dtype))
+            self.quality[1] = self.quality[1].clip(8 * checks.rounding_of(features.dtype))
+        with serial_blas(), Progress(progress, len(self.recordings), "series") as bar:
+            parts = [self._fit_part(part, bar) for part in self._parts()]
+        return parts[0] if len(parts) == 1 else core.join(parts)
+
+    def _parts(self) -> Iterator[slice]:
+        """Runs of series that are small enough to copy, yet keep every thread busy."""
+        recordings = self.recordings
+        if len(recordings) == 1:
+            yield slice(0, 1)
+            return
+        sizes = np.add.reduceat(recordings.lengths() * self._width, recordings.bounds[:-1])
+        # A series' result must not depend on its neighbours, as it would if they made it complex.
+        kinds = np.zeros(len(recordings), int)
+        if isinstance(recordings.trials, list):
+            is_complex = [trial.dtype.kind == "c" for trial in recordings.trials]
+            kinds += np.logical_or.reduceat(is_complex, recordings.bounds[:-1])
+        if self.recipe.features is not None:
+            kinds = np.where(sizes > LARGEST_LIFT, 2 + np.arange(len(sizes)), kinds)
+        ends, start = np.cumsum(sizes), 0
+        for end in [*(np.flatnonzero(np.diff(kinds)) + 1).tolist(), len(recordings)]:
+            while start < end:
+                limit = _CHUNK_VALUES + (ends[start - 1] if start else 0)
+                stop = min(end, max(start + self.threads, int(np.searchsorted(ends, limit))))
+                yield slice(start, stop)
+                start = stop
+
+    def _chunk(self, part: slice) -> _Chunk:
+        recipe = self.recipe
+        bounds = self.recordings.bounds[part.start : part.stop + 1]
+        trials, bounds = self.recordings.trials[bounds[0] : bounds[-1]], bounds - bounds[0]
+        if recipe.features is None:
+            return _Chunk(trials, bounds)
         # A user's map may not be safe to call from several threads.
-        lifting_threads = threads if recipe.features.is_builtin else 1
-        lifted = map_in_threads(lambda trial: lift(trial, recipe), list(trials), lifting_threads)
-        trials = [piece for pieces in lifted for piece in pieces]
-        bounds = np.cumsum([0, *map(len, lifted)])[bounds]
-        window = stride = 1
-        quality[0] = quality[0].clip(8 * checks.rounding_of(trials[0].dtype))
+        threads = self.threads if recipe.features.is_builtin else 1
+        if recipe.method == "dmd":
+            pieces = map_in_threads(lambda trial: lift(trial, recipe), list(trials), threads)
+            bounds = np.cumsum([0, *map(len, pieces)])[bounds]
+            return _Chunk([piece for each in pieces for piece in each], bounds)
+        series = [list(trials[a:b]) for a, b in pairwise(bounds)]
+        lifted = map_in_threads(lambda own: lift_series(own, recipe, self._width), series, threads)
+        bounds = np.cumsum([0, *(len(each.trials) for each in lifted)])
+        return _Chunk([trial for each in lifted for trial in each.trials], bounds, lifted[0].basis)
 
-    if isinstance(trials, np.ndarray):
-        samples = trials.reshape(-1, trials.shape[2])
-        edges = np.arange(len(trials) + 1) * trials.shape[1]
-    else:
-        samples = trials[0] if len(trials) == 1 else np.concatenate(trials)
-        edges = np.cumsum([0, *map(len, trials)])
-    dim = samples.shape[1] * window
-    size = _check_size(dim, int(np.diff(edges[bounds]).max()), min(threads, len(bounds) - 1))
-    kernel = core.fit_complex if samples.dtype.kind == "c" else core.fit_real
-    rank = recipe.rank and min(recipe.rank, size)
-    abandoned = False
+    def _settings(self) -> Any:
+        recipe, settings = self.recipe, core.FitSettings()
+        settings.identifies = recipe.method == "auto"
+        settings.ridge, settings.dt = recipe.ridge, 1 / recipe.fs
+        settings.inputs, settings.with_errors = len(recipe.inputs), self.errors
+        settings.is_short = recipe.is_short
+        if recipe.band is not None:
+            settings.slowest, settings.fastest = (2 * math.pi * f / recipe.fs for f in recipe.band)
+        if recipe.features is None:
+            settings.window, settings.stride = recipe.window, recipe.stride
+            settings.scales = recipe.scales or ()
+            settings.may_regress = not recipe.inputs and recipe.band is None
+        elif settings.identifies:
+            settings.carried, settings.feature_span = recipe.channels, recipe.span
+        return settings
 
-    def report(done: int) -> None:
-        if abandoned:
-            raise KeyboardInterrupt
-        bar(chunk.start + done)
+    def _fit_part(self, part: slice, bar: Progress) -> Any:
+        trials, bounds, basis = self._chunk(part)
+        if isinstance(trials, np.ndarray):
+            samples = trials.reshape(-1, trials.shape[2])
+            edges = np.arange(len(trials) + 1) * trials.shape[1]
+        else:
+            samples = trials[0] if len(trials) == 1 else np.concatenate(trials)
+            edges = np.cumsum([0, *map(len, trials)])
+        settings = self._settings()
+        dim, longest = samples.shape[1] * settings.window, int(np.diff(edges[bounds]).max())
+        size = _check_size(dim, longest, min(self.threads, len(bounds) - 1))
+        if self.recipe.rank is not None:
+            settings.rank = min(self.recipe.rank, _LARGEST_PROBLEM if settings.identifies else size)
+        kernel = core.fit_complex if samples.dtype.kind == "c" else core.fit_real
+        abandoned = False
 
-    def run(_: None) -> Any:
-        settings = window, stride, rank, recipe.ridge, 1 / recipe.fs
-        return kernel(samples, edges, bounds, *quality, *settings, threads, report)
+        def report(done: int) -> None:
+            if abandoned:
+                raise KeyboardInterrupt
+            bar(part.start + done)
 
-    try:
-        (fitted,) = map_in_threads(run, [None], 1, slow=size > _SLOW_PROBLEM)
-    except core.BadItem as error:
-        index, _, cause = error.args
-        subject = recordings.label(chunk.start + index)
-        raise ValueError(f"{subject}{', in features,' * bool(recipe.features)} {cause}") from None
-    finally:
-        abandoned = True
-    if chunk.stop < len(recordings):
-        bar(chunk.stop)
-    return fitted
+        def run(_: None) -> Any:
+            quality = self.quality[:, part]
+            return kernel(samples, edges, bounds, quality, settings, self.threads, report)
+
+        try:
+            (fitted,) = map_in_threads(run, [None], 1, slow=size > _SLOW_PROBLEM)
+        except core.BadItem as error:
+            index, _, cause = error.args
+            subject = self.recordings.label(part.start + index)
+            if self.recipe.features is not None:
+                subject += ", in features,"
+            raise ValueError(f"{subject} {cause}") from None
+        finally:
+            abandoned = True
+        if part.stop < len(self.recordings):
+            bar(part.stop)
+        return fitted if basis is None else in_all_features(fitted, basis)
 
 
 def _check_size(dim: int, samples: int, threads: int) -> int:

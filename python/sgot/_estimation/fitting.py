@@ -1,14 +1,17 @@
 """`fit` and `fit_many`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, Unpack
 
 import numpy as np
 
-from sgot._estimation.batches import fit_batches
-from sgot._estimation.settings import FitOptions, settle_recipe, template_of
+from sgot._estimation.batches import Batches
+from sgot._estimation.forcing import Forcing, Reader, read_with_inputs
+from sgot._estimation.options import FitOptions, checked_flag, template_of
+from sgot._estimation.settings import Clock, needs_one_rate, settle_recipe
 from sgot._recordings import resampling
 from sgot._recordings.recordings import Recordings, read_many, read_one
+from sgot._spectrum.packed import DT_TOLERANCE
 from sgot._spectrum.recipe import Recipe
 from sgot._spectrum.spectra import Spectra
 from sgot._spectrum.spectrum import Spectrum
@@ -21,19 +24,20 @@ _FINEST_RESOLUTION = 1e-12
 def fit(trajectory: Any, **options: Unpack[FitOptions]) -> Spectrum:
     """The spectrum of the system behind a trajectory.
 
-    The samples are stacked into delay vectors, and each is regressed on the one before by
-    reduced-rank regression (Kostic et al. 2022). The data is neither centred nor scaled.
+    It finds the modes, and how many there are, whether the record is a free decay, a system that
+    noise keeps shaking, or both. Offsets, drifts, spikes and the channels' units do not affect
+    them. Read the result with `Spectrum.modes` and `Spectrum.report`.
 
     Parameters
     ----------
-    trajectory : (time,) or (time, channels) array or DataFrame, or a list of such trials
-        Trailing rows of NaN are padding.
+    trajectory : (time,) or (time, channels) array or data frame, or a list of such trials
+        NaN marks a missing value.
     **options
-        `fs`, `window`, `stride`, `rank`, `ridge`, `features`, `like`, `time_axis` and `trials`;
-        see `FitOptions`.
+        `fs`, `method`, `inputs`, `band`, `scale`, `errors`, `rank`, `window`, `stride`, `ridge`,
+        `features` and `like`, and those that say how to read the data; see `FitOptions`.
     """
-    recordings = _read(read_one, "trajectory", trajectory, options)
-    return Spectrum._of(*_fit_recordings(recordings, options, 1, False))
+    recordings, forcing = _read(read_one, "trajectory", trajectory, options)
+    return Spectrum._of(*_fit_recordings(recordings, forcing, options, 1, False))
 
 
 def fit_many(
@@ -57,35 +61,46 @@ def fit_many(
     **options
         As for `fit`; see `FitOptions`.
     """
-    recordings = _read(read_many, "trajectories", trajectories, options)
+    recordings, forcing = _read(read_many, "trajectories", trajectories, options)
     if names is not None:
         recordings.names = list(checks.names(names, len(recordings)))
-    fitted = _fit_recordings(recordings, options, count_threads(threads), progress)
+    fitted = _fit_recordings(recordings, forcing, options, count_threads(threads), progress)
     return Spectra._of(*fitted, recordings.names)
 
 
 def _read(
-    reader: Callable[..., Recordings], argument: str, data: Any, options: FitOptions
-) -> Recordings:
+    reader: Reader, argument: str, data: Any, options: FitOptions
+) -> tuple[Recordings, Forcing]:
     checks.keywords(options, FitOptions)
-    like = template_of(options)
-    channel_names = None if like is None else like.channel_names
-    return reader(argument, data, options, channel_names)
+    inputs, like = options.get("inputs"), template_of(options)
+    return read_with_inputs(reader, argument, data, inputs, options, like)
 
 
 def _fit_recordings(
-    recordings: Recordings, options: FitOptions, threads: int, progress: bool | None
+    recordings: Recordings,
+    forcing: Forcing,
+    options: FitOptions,
+    threads: int,
+    progress: bool | None,
 ) -> tuple[Any, Recipe]:
-    """The core's collection, and its recipe. The recordings are resampled in place."""
+    """The core's collection, and its recipe. The recordings may be resampled in place."""
     like = template_of(options)
     rates = resampling.choose_rates(
         recordings, options.get("fs"), None if like is None else like.fs
     )
     rate = float(rates.min()) if like is None else like.fs
     # A computed oscillation carries the rounding of its phase, which grows with its length.
-    roundings = np.maximum(8 * recordings.roundings, recordings.longest() * 2.0**-52)
-    filter_errors = resampling.bring_to_rate(recordings, rates, rate)
-    resolutions = np.maximum(roundings, filter_errors).clip(_FINEST_RESOLUTION)
-    recipe = settle_recipe(recordings, rate, options, filter_errors > 0)
-    quality = np.stack([resolutions, np.minimum(rates / rate, 1)])
-    return fit_batches(recordings, recipe, quality, threads, progress), recipe
+    resolutions = np.maximum(8 * recordings.roundings, recordings.longest() * 2.0**-52)
+    paces, resampled = rates / rate, np.zeros(len(rates), bool)
+    paces[np.abs(paces - 1) <= DT_TOLERANCE] = 1
+    own_paces = paces
+    if (paces != 1).any() and needs_one_rate(recordings, paces, options):
+        filter_errors = resampling.bring_to_rate(recordings, rates, rate)
+        resolutions, resampled = np.maximum(resolutions, filter_errors), filter_errors > 0
+        own_paces = np.ones(len(rates))
+    errors = checked_flag("errors", options.get("errors"))
+    recipe = settle_recipe(recordings, forcing, Clock(rate, own_paces, resampled), options)
+    # The regression needs to know how much of the spectrum upsampling has left without noise.
+    paces = paces if recipe.method == "dmd" else own_paces
+    quality = np.array([recordings.roundings, np.maximum(resolutions, _FINEST_RESOLUTION), paces])
+    return Batches(recordings, recipe, quality, errors, threads).fit(progress), recipe

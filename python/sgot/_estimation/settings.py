@@ -1,141 +1,212 @@
-"""The keywords of a fit, and the recipe that follows from them and the data."""
+"""The recipe that follows from a fit's keywords and its data."""
 
 import dataclasses
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from sgot._estimation.taps import default_taps
-from sgot._recordings.options import ReadOptions
+from sgot._estimation.forcing import Forcing
+from sgot._estimation.lifted import fill_gaps
+from sgot._estimation.options import FitOptions, explicit_settings, template_of
+from sgot._estimation.taps import LIFTED, LINEAR, default_taps, some_of
 from sgot._recordings.recordings import Recordings
-from sgot._spectrum.features import fix_features
+from sgot._spectrum.features import GaussianFeatures, fix_features
 from sgot._spectrum.lifting import sample_states
-from sgot._spectrum.packed import Packed
 from sgot._spectrum.recipe import Recipe
-from sgot._support import checks
 from sgot._support.aliases import Array
 
-_FEATURE_RIDGE = 0.1
-_LARGEST_RIDGE = 1e6
+_DMD_FEATURE_RIDGE = 0.1
+# Records of fewer samples are often one gesture or utterance, with no stationary system behind it.
+_SHORT = 80
+_TRIALS_SCALED = 256
 
 
-class FitOptions(ReadOptions, total=False):
-    """The keywords of `fit` and `fit_many`.
+class Clock(NamedTuple):
+    """The common rate, and how each series stands to it."""
 
-    Attributes
-    ----------
-    fs : float, or one for each series
-        Samples per unit of time. By default it comes from a frame's time stamps or from `like`,
-        and is otherwise 1. Series are resampled to the lowest rate among them.
-    window : int
-        The number of samples in a state. By default a quarter of the median length, at most 100,
-        and fewer for short series or many channels.
-    stride : int
-        The number of samples between a state's taps. By default 1, unless the series are so
-        oversampled that the default window would span about a period or less.
-    rank : int
-        The most modes to fit. By default those above the noise, up to 8.
-    ridge : float
-        As a share of the states' energy. By default it follows the noise, and is 0 for clean data.
-    features : "gaussian", GaussianFeatures, scikit-learn transformer or callable
-        A map from (states, dimension) delay vectors to features, for nonlinear systems. A
-        transformer that is not fitted yet is fitted on a sample of the delay vectors.
-    like : Spectra, Spectrum or Recipe
-        Fit exactly as that was fitted, resampling to its rate, so that the results compare.
+    rate: float
+    paces: Array  # its samples for each at the common rate
+    resampled: Array
+
+    def lengths(self, recordings: Recordings) -> Array:
+        """Of the trials, in samples at the common rate."""
+        lengths = recordings.lengths()
+        return lengths if (self.paces == 1).all() else lengths // _of_trials(recordings, self.paces)
+
+
+def _of_trials(recordings: Recordings, values: Array) -> Array:
+    return np.repeat(values, np.diff(recordings.bounds))
+
+
+def _is_short(recordings: Recordings, lengths: Array) -> bool:
+    return _median(np.add.reduceat(lengths, recordings.bounds[:-1])) < _SHORT
+
+
+def needs_one_rate(recordings: Recordings, paces: Array, options: FitOptions) -> bool:
+    """Whether the fit works on windows of samples. Otherwise each series keeps its own rate.
+
+    That is better where it can be done, since a resampling filter leaves modes of its own.
     """
-
-    fs: ArrayLike | None
-    window: int | None
-    stride: int | None
-    rank: int | None
-    ridge: float | None
-    features: Any
-    like: Packed | Recipe | None
-
-
-def template_of(options: FitOptions) -> Recipe | None:
-    like = options.get("like")
-    if like is None or isinstance(like, Recipe):
-        return like
-    if not isinstance(like, Packed):
-        raise TypeError(f"like must be a Spectra, Spectrum or Recipe, not {type(like).__name__}")
-    if like.recipe is None:
-        raise ValueError("like was not fitted from trajectories, so there is no fit to repeat")
-    return like.recipe
+    if (like := template_of(options)) is not None:
+        return like.method == "dmd" or like.features is not None or like.is_short
+    if options.get("method") == "dmd" or options.get("features") is not None:
+        return True
+    return _is_short(recordings, recordings.lengths() // _of_trials(recordings, paces))
 
 
 def settle_recipe(
-    recordings: Recordings, rate: float, options: FitOptions, resampled: Array
+    recordings: Recordings, forcing: Forcing, clock: Clock, options: FitOptions
 ) -> Recipe:
-    """For recordings that are all at `rate`, and that it checks against the result."""
+    """It also checks the recordings against the result."""
     if (like := template_of(options)) is None:
-        recipe = _choose_recipe(recordings, rate, options)
+        recipe = _choose_recipe(recordings, forcing, clock, options)
     else:
-        recipe = _repeat_recipe(recordings, like, options)
-    _require_length(recordings, recipe, resampled)
-    if options.get("features") is None and recipe.features is None:
-        return recipe
-    return _with_features(recordings, recipe, options.get("features"))
+        recipe = _repeat_recipe(recordings, forcing, like, options)
+    features = options.get("features")
+    has_features = features is not None or recipe.features is not None
+    _require_compatible(recipe, has_features, bool(options.get("errors")))
+    if recipe.method == "dmd":
+        _require_whole_trials(recordings, recipe, clock.resampled)
+    else:
+        if has_features:
+            fill_gaps(recordings)
+        _require_length(recordings, recipe, clock, has_features, options.get("window"))
+    return _with_features(recordings, recipe, features) if has_features else recipe
 
 
-def _explicit(options: FitOptions) -> dict[str, Any]:
-    given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
-    checked: dict[str, Any] = {
-        key: checks.count(key, given[key]) for key in ("window", "stride", "rank") if key in given
-    }
-    if "ridge" in given:
-        checked["ridge"] = checks.at_least("ridge", given["ridge"], 0)
-        if checked["ridge"] > _LARGEST_RIDGE:
-            raise ValueError(f"ridge is a share of the data's energy, at most {_LARGEST_RIDGE:g}")
-    return checked
-
-
-def _choose_recipe(recordings: Recordings, rate: float, options: FitOptions) -> Recipe:
-    settings = _explicit(options)
+def _choose_recipe(
+    recordings: Recordings, forcing: Forcing, clock: Clock, options: FitOptions
+) -> Recipe:
+    settings = explicit_settings(options)
+    features, channels = options.get("features"), recordings.channels - len(forcing.places)
+    regresses = settings.get("method") == "dmd"
+    if settings.pop("scale", not regresses and _has_default_bandwidth(features)):
+        settings["scales"] = _typical_deviations(recordings, channels)
+    if regresses and features is not None:
+        settings.setdefault("ridge", _DMD_FEATURE_RIDGE)
+    lengths = clock.lengths(recordings)
+    settings["is_short"] = not regresses and _is_short(recordings, lengths)
     if "window" not in settings:
-        settings["window"], settings["stride"] = default_taps(recordings, settings.get("stride"))
+        span = _median(lengths) // 4
+        # Only the regression needs the window to fit into every trial.
+        if regresses or settings["is_short"]:
+            span = min(span, int(lengths.min()) - 3)
+        settings["window"], settings["stride"] = default_taps(
+            recordings.trials,
+            _of_trials(recordings, clock.paces),
+            channels,
+            span,
+            settings.get("stride"),
+            reach=LINEAR if regresses or features is None else LIFTED,
+            fastest=settings["band"][1] / clock.rate if "band" in settings else None,
+            heeds_ripples=not regresses,
+            scales=settings.get("scales"),
+        )
     settings.setdefault("stride", 1)
-    if options.get("features") is not None:
-        settings = {"ridge": _FEATURE_RIDGE} | settings
-    fields: dict[str, Any] = {"fs": rate, "channel_names": recordings.channel_names, **settings}
-    return Recipe(recordings.channels, **fields)
+    return Recipe(
+        channels,
+        fs=clock.rate,
+        channel_names=recordings.channel_names,
+        inputs=forcing.places,
+        input_names=forcing.names,
+        **settings,
+    )
 
 
-def _repeat_recipe(recordings: Recordings, like: Recipe, options: FitOptions) -> Recipe:
-    for key, value in _explicit(options).items():
+def _median(counts: Array) -> int:
+    return int(counts[0] if len(counts) == 1 else np.median(counts))
+
+
+def _has_default_bandwidth(features: Any) -> bool:
+    """Such a kernel would otherwise see only the channels with the largest numbers."""
+    if isinstance(features, GaussianFeatures):
+        return features.bandwidth is None
+    return isinstance(features, str)
+
+
+def _typical_deviations(recordings: Recordings, channels: int) -> tuple[float, ...]:
+    """For each channel, the median over the trials in which it varies."""
+    deviations = []
+    for trial in (recordings.trials[k] for k in some_of(len(recordings.trials), _TRIALS_SCALED)):
+        values = np.ma.masked_invalid(trial[:, :channels].astype(np.result_type(trial, float)))
+        peaks = np.abs(values).max(axis=0)
+        deviations.append(np.ma.filled(peaks * (values / peaks).std(axis=0), 0))
+    typical = np.ma.median(np.ma.masked_equal(deviations, 0), axis=0)
+    return tuple(np.ma.filled(typical, 1.0).tolist())
+
+
+def _repeat_recipe(
+    recordings: Recordings, forcing: Forcing, like: Recipe, options: FitOptions
+) -> Recipe:
+    for key, value in explicit_settings(options).items():
         if value != getattr(like, key):
             raise ValueError(f"{key} is {value}, but like was fitted with {getattr(like, key)}")
     if options.get("features") is not None and like.features is None:
         raise ValueError("features is given, but like was fitted without features")
-    if recordings.channels != like.channels:
+    if len(forcing.places) != len(like.inputs):
         raise ValueError(
-            f"{recordings.label(0)} has {recordings.channels} channels, but like was fitted on "
-            f"{like.channels}"
+            f"inputs has {len(forcing.places)} channels, but like had {len(like.inputs)}"
+        )
+    if (channels := recordings.channels - len(forcing.places)) != like.channels:
+        raise ValueError(
+            f"{recordings.label(0)} has {channels} channels, but like was fitted on {like.channels}"
         )
     return like
 
 
-def _require_length(recordings: Recordings, recipe: Recipe, resampled: Array) -> None:
-    """Every trial must hold a step of the state, and every series two."""
-    pairs = recordings.lengths() - recipe.span
-    alone = np.repeat(np.diff(recordings.bounds) == 1, np.diff(recordings.bounds))
-    for trial in np.flatnonzero(pairs < 1 + alone)[:1]:
-        series = recordings.series_of(trial)
+def _require_compatible(recipe: Recipe, has_features: bool, errors: bool) -> None:
+    for name, value in {"inputs": recipe.inputs, "band": recipe.band, "errors": errors}.items():
+        if value and recipe.method == "dmd":
+            raise ValueError(f"{name} needs the method 'auto', but the method is 'dmd'")
+    if recipe.inputs and has_features:
+        raise ValueError("inputs and features cannot be combined, since inputs act linearly")
+    if recipe.band is not None and recipe.band[0] >= recipe.fs / 2:
         raise ValueError(
-            f"{recordings.label(series)} is too short: it has {'a trial of ' * (not alone[trial])}"
-            f"{pairs[trial] + recipe.span} samples{' after resampling' * bool(resampled[series])}, "
-            f"and window={recipe.window} with stride={recipe.stride} needs "
-            f"{recipe.span + 1 + alone[trial]}"
+            f"band starts at {recipe.band[0]:g}, but a rate of {recipe.fs:g} shows frequencies "
+            f"only up to {recipe.fs / 2:g}; is fs right?"
         )
+
+
+def _too_short(
+    recordings: Recordings, series: int, has: str, resampled: Array, needs: str
+) -> ValueError:
+    after = " after resampling" if resampled[series] else ""
+    return ValueError(f"{recordings.label(series)} is too short: it has {has}{after}, and {needs}")
+
+
+def _require_whole_trials(recordings: Recordings, recipe: Recipe, resampled: Array) -> None:
+    """Every trial must hold a step of the state, and every series two."""
+    lengths, counts = recordings.lengths(), np.diff(recordings.bounds)
+    needed = recipe.span + 1 + np.repeat(counts == 1, counts)
+    if (is_short := lengths < needed).any():
+        trial = int(is_short.argmax())
+        series = recordings.series_of(trial)
+        has = f"{'' if counts[series] == 1 else 'a trial of '}{lengths[trial]} samples"
+        needs = f"window={recipe.window} with stride={recipe.stride} needs {needed[trial]}"
+        raise _too_short(recordings, series, has, resampled, needs)
+
+
+def _require_length(
+    recordings: Recordings, recipe: Recipe, clock: Clock, has_features: bool, window: object
+) -> None:
+    """The modes do not come from the window, so a series may be shorter than the default one."""
+    needed, needs = 2, "a fit needs"
+    if has_features or window is not None:
+        needed = 2 * recipe.span + 2 if has_features else recipe.span + 1
+        needs = f"window={recipe.window} with stride={recipe.stride} needs"
+    longest = recordings.longest()
+    wanted = np.maximum(2, needed * clock.paces).astype(int) + (np.diff(recordings.bounds) == 1)
+    if (is_short := longest < wanted).any():
+        series = int(is_short.argmax())
+        has = f"{longest[series]} samples in a row"
+        raise _too_short(recordings, series, has, clock.resampled, f"{needs} {wanted[series]}")
 
 
 def _with_features(recordings: Recordings, recipe: Recipe, features: Any) -> Recipe:
     for trial in range(len(recordings.trials)):
         recordings.require_finite(trial)
-    for series, (begin, end) in enumerate(
-        zip(recordings.bounds, recordings.bounds[1:], strict=False)
-    ):
+    for series, (begin, end) in enumerate(pairwise(recordings.bounds)):
         if not any(trial.any() for trial in recordings.trials[begin:end]):
             raise ValueError(f"{recordings.label(series)} is all zeros")
     is_named = isinstance(features, str) and features == "gaussian"

@@ -74,16 +74,27 @@ def pack(
 
 
 def pack_modes(
-    eigenvalues: Array, right: Array, left: Array, weights: Array | None, ranks: Array, dt: Array
+    eigenvalues: Array,
+    right: Array,
+    left: Array,
+    weights: Array | None,
+    ranks: Array,
+    dt: Array,
+    findings: tuple[Array, Array] | None = None,
 ) -> Any:
-    """A core collection from trusted modes laid end to end, with their vectors in rows."""
+    """A core collection from trusted modes laid end to end, with their vectors in rows.
+
+    `findings` holds those of the items' fits end to end, and the size of each.
+    """
     if len(ranks) == 0:
         return core.join([])
     starts = np.concatenate([[0], np.cumsum(ranks)])
     sides = _aligned(right).T, _aligned(left).T
     options = (checks.rounding_of(eigenvalues.dtype), True, False, count_threads(None))
+    if findings is not None:
+        findings = findings[0], np.concatenate([[0], np.cumsum(findings[1])])
     try:
-        return core.pack(eigenvalues, *sides, weights, dt, starts, *options)
+        return core.pack(eigenvalues, *sides, weights, dt, starts, *options, findings)
     except core.BadItem as error:
         raise ValueError("item {}: {} {}".format(*error.args)) from None
 

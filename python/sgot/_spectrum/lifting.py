@@ -17,14 +17,16 @@ def _windows(trial: Array, recipe: Recipe) -> Array:
     return sliding_window_view(trial, recipe.span, axis=0)[:, :, :: recipe.stride].swapaxes(1, 2)
 
 
-def _flatten(windows: Array) -> Array:
-    kind = complex if windows.dtype.kind == "c" else float
-    return windows.astype(kind, order="C").reshape(len(windows), -1)
+def _flatten(windows: Array, recipe: Recipe) -> Array:
+    states = windows.astype(complex if windows.dtype.kind == "c" else float, order="C")
+    if recipe.scales is not None:
+        states /= recipe.scales
+    return states.reshape(len(windows), -1)
 
 
 def sample_states(trials: Sequence[Array] | Array, recipe: Recipe) -> Array:
     """Delay vectors drawn evenly from all trials, or all of them if there are few."""
-    counts = np.array([len(trial) for trial in trials]) - recipe.span + 1
+    counts = (np.array([len(trial) for trial in trials]) - recipe.span + 1).clip(0)
     ends = np.cumsum(counts)
     # A regular grid could fall in step with the series' length or period.
     random = np.random.default_rng(0)
@@ -36,7 +38,7 @@ def sample_states(trials: Sequence[Array] | Array, recipe: Recipe) -> Array:
         for k, at in zip(owners, firsts, strict=True)
     ]
     is_complex = any(np.iscomplexobj(trial) for trial in trials)
-    return _flatten(np.array(taps, complex if is_complex else float))
+    return _flatten(np.array(taps, complex if is_complex else float), recipe)
 
 
 def lifted_pieces(trial: Array, recipe: Recipe) -> Iterator[Array]:
@@ -44,7 +46,7 @@ def lifted_pieces(trial: Array, recipe: Recipe) -> Iterator[Array]:
     windows = _windows(trial, recipe)
     size = max(2, min(_PIECE_STATES, (1 << 22) // windows[0].size))
     for start in range(0, max(1, len(windows) - 1), size):
-        states = _flatten(windows[start : start + size + 1])
+        states = _flatten(windows[start : start + size + 1], recipe)
         yield states if recipe.features is None else recipe.features(states)
 
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from sgot._native.packing import pack_modes
 from sgot._spectrum import storage
+from sgot._spectrum.findings import check_findings
 from sgot._spectrum.recipe import Recipe, common_recipe
 from sgot._support import checks
 from sgot._support.aliases import Array
@@ -61,12 +62,18 @@ class Packed:
             "ranks": held.ranks(),
             "dt": held.dts(),
         }
+        if (sizes := held.findings_sizes()).any():
+            arrays |= {"findings": held.findings(), "findings_sizes": sizes}
         return arrays if self._names is None else arrays | storage.encode_names(self._names)
 
     @classmethod
     def _from_arrays(cls, arrays: Mapping[str, Array], recipe: Recipe | None) -> Self:
-        keys = ("eigenvalues", "right", "left", "weights", "ranks", "dt")
-        operators = pack_modes(*(arrays[key] for key in keys))
+        findings = None
+        if "findings" in arrays or "findings_sizes" in arrays:
+            findings = arrays["findings"], arrays["findings_sizes"]
+            check_findings(*findings, arrays["ranks"])
+        modes = arrays["eigenvalues"], arrays["right"], arrays["left"], arrays["weights"]
+        operators = pack_modes(*modes, arrays["ranks"], arrays["dt"], findings)
         return cls._of(operators, recipe, storage.decode_names(arrays))
 
     def __reduce__(self) -> tuple[Any, ...]:

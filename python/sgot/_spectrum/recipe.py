@@ -3,14 +3,37 @@
 import math
 from dataclasses import dataclass
 
+from sgot._recordings.recordings import channel_key
 from sgot._spectrum.features import FeatureMap
+
+METHODS = "auto", "dmd"
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The state stacks `window` samples, `stride` apart and oldest first, taken at the rate `fs`.
+    """How spectra were fitted. Pass it, or the spectra, as `like=` to fit more in the same way.
 
-    `rank` and `ridge` are None where they are chosen for each series.
+    The embedding says what an eigenvector's entries mean, and so decides which spectra can be
+    compared. The estimator's settings do not.
+
+    Attributes
+    ----------
+    channels, channel_names
+        Of the embedding: the channels that are fitted, which leaves out any inputs.
+    window, stride, fs
+        Of the embedding: a state stacks `window` samples, `stride` apart and oldest first, taken at
+        the rate `fs`.
+    features
+        Of the embedding: the map from states to features, if there is one.
+    scales
+        Of the embedding: what each channel is divided by, after ``scale=True``.
+    method, rank, ridge, band
+        The estimator's settings; see `FitOptions`. None stands for the default.
+    inputs, input_names
+        The places of the measured forcing among the recorded channels. Inputs that were given
+        apart from the recordings come last.
+    is_short
+        Whether the records are typically so short that they may hold no system at all.
     """
 
     channels: int
@@ -21,16 +44,48 @@ class Recipe:
     ridge: float | None = None
     features: FeatureMap | None = None
     channel_names: tuple[str, ...] | None = None
+    method: str = "auto"
+    scales: tuple[float, ...] | None = None
+    band: tuple[float, float] | None = None
+    inputs: tuple[int, ...] = ()
+    input_names: tuple[str, ...] | None = None
+    is_short: bool = False
 
     @property
     def span(self) -> int:
         """The number of samples from a state's oldest to its newest."""
         return (self.window - 1) * self.stride + 1
 
+    @property
+    def scale(self) -> bool:
+        """Whether the channels count alike in the angles, whatever their units."""
+        return self.scales is not None
+
     def describe(self) -> str:
-        stride = f", stride={self.stride}" * (self.stride > 1)
-        features = "" if self.features is None else f", features={self.features.description}"
-        return f"channels={self.channels}, window={self.window}{stride}, fs={self.fs:g}{features}"
+        parts = [f"channels={self.channels}", f"window={self.window}"]
+        if self.stride > 1:
+            parts.append(f"stride={self.stride}")
+        parts.append(f"fs={self.fs:g}")
+        if self.features is not None:
+            parts.append(f"features={self.features.description}")
+        if self.scale:
+            parts.append("scale=True")
+        if self.inputs:
+            parts.append(f"inputs={list(self.input_names or self.inputs)}")
+        if self.band is not None:
+            parts.append("band=({:g}, {:g})".format(*self.band))
+        if self.method != "auto":
+            parts.append(f"method={self.method}")
+        return ", ".join(parts)
+
+    def _recorded_names(self) -> tuple[str, ...] | None:
+        """Of the channels and the inputs together, in the order in which they were recorded."""
+        if self.channel_names is None or (self.inputs and self.input_names is None):
+            return None
+        names = list(self.channel_names)
+        for place, name in sorted(zip(self.inputs, self.input_names or (), strict=True)):
+            names.insert(place, name)
+        return tuple(names)
 
     def _difference(self, other: "Recipe") -> str | None:
         """What keeps the states of two fits from meaning the same."""
@@ -39,10 +94,17 @@ class Recipe:
         taps = self.stride / self.fs, other.stride / other.fs
         if self.window > 1 and not math.isclose(*taps, rel_tol=1e-6):
             return "the delays are different times apart"
-        ours, theirs = self.channel_names, other.channel_names
-        if ours and theirs and ours != theirs and set(ours) == set(theirs):
-            return "the channels are in different orders"
-        return None if self.features == other.features else "the feature maps differ"
+        if self.channels > 1 and self.channel_names and other.channel_names:
+            ours, theirs = (list(map(channel_key, r.channel_names or ())) for r in (self, other))
+            if ours != theirs:
+                return f"the channels are {self.channel_names} and {other.channel_names}"
+        if self.features != other.features:
+            return "the feature maps differ"
+        # The regression's vectors are turned back into units by the recipe, so they must share one.
+        is_regressed = "dmd" in (self.method, other.method)
+        if self.scale != other.scale or (is_regressed and self.scales != other.scales):
+            return "the channels are scaled differently"
+        return None
 
 
 def common_recipe(
@@ -55,6 +117,6 @@ def common_recipe(
         raise ValueError(
             f"{first_name} ({first.describe()}) and {second_name} ({second.describe()}) have "
             f"different embeddings: {difference}. Fit them in one fit_many call, or one with "
-            "like= the other"
+            "like= (--like) the other"
         )
     return first

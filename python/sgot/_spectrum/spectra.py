@@ -12,6 +12,7 @@ from sgot._native.core import core
 from sgot._native.packing import pack
 from sgot._spectrum import storage
 from sgot._spectrum.decomposition import decompose
+from sgot._spectrum.mode_table import ModeTable, join_tables
 from sgot._spectrum.packed import Packed, require_comparable
 from sgot._spectrum.recipe import common_recipe
 from sgot._spectrum.spectrum import Spectrum, as_spectrum
@@ -77,6 +78,10 @@ class Spectra(Packed):
     def ranks(self) -> Array:
         """(n,) the rank of each item."""
         return self._operators.ranks()
+
+    def modes(self) -> ModeTable:
+        """Every item's modes in one table, whose column "series" has its name or index."""
+        return join_tables([item.modes() for item in self], self._names or range(len(self)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .npz file at exactly `path`, replacing any old file only once it is whole."""
@@ -148,6 +153,9 @@ def as_collection(name: str, value: object) -> Spectra:
 
 
 def load(path: str | os.PathLike[str]) -> Spectra:
-    """Read what `Spectra.save` wrote. Nothing in the file is unpickled or run."""
+    """Read what `Spectra.save` wrote. Nothing in the file is unpickled or run.
+
+    Every array is verified against its checksum, and a damaged file raises `ValueError`.
+    """
     with storage.reading(path) as (arrays, recipe):
         return Spectra._from_arrays(arrays, recipe)

@@ -1,19 +1,26 @@
 """`Spectrum`: one operator, validated and packed."""
 
 import contextlib
+import dataclasses
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sgot._native.packing import pack
+from sgot._spectrum import forecasting
 from sgot._spectrum.decomposition import decompose
+from sgot._spectrum.findings import Findings, Report
+from sgot._spectrum.mode_table import ModeTable
 from sgot._spectrum.packed import Packed
+from sgot._spectrum.shapes import Motion, measure_motion
 from sgot._support import checks
 from sgot._support.aliases import Array
 from sgot._support.tables import format_table
 
 _MODES_SHOWN = 20
+_LARGEST_DEFAULT_DMD_RANK = 8
+_REGRESSED = "The record shows no stationary system, so these modes only describe its course."
 
 
 class Atoms(NamedTuple):
@@ -76,7 +83,15 @@ class Spectrum(Packed):
     def from_model(cls, model: object, *, dt: float) -> Self:
         """The spectrum of a fitted PyDMD, kooplearn, deeptime or pykoop model.
 
-        `dt` is the time between the snapshots that the model maps onto each other.
+        `dt` is the time between the snapshots that the model maps onto each other. A model whose
+        coordinates cannot be put back into yours is refused. Three things do not show in a model:
+
+        - PyDMD's `BOPDMD` and `VarProDMD` give eigenvalues per unit of the times that they were
+          fitted on, and `dt` does not rescale them. Fit on times in the unit of `dt`, not on
+          sample numbers.
+        - The `fit` of a PyDMD preprocessor returns the inner model. Pass the preprocessor itself.
+        - deeptime's `fetch_model()` forgets whether an `EDMD` was a Perron-Frobenius operator, and
+          the result is read as a Koopman one. Pass the estimator, which is checked.
         """
         from sgot._spectrum.models import convert
 
@@ -108,6 +123,98 @@ class Spectrum(Packed):
         return 0.0 - self.eigenvalues.real
 
     @property
+    def damping_ratios(self) -> Array:
+        """(rank,) shares of critical damping: 0.02 is 2%, and a mode that grows has less than 0."""
+        sizes = np.abs(self.eigenvalues)
+        return self.decay_rates / np.where(sizes > 0, sizes, 1)
+
+    @property
+    def amplitudes(self) -> Array:
+        """(rank,) sizes in each mode's largest channel, in that channel's unit; NaN if unknown.
+
+        For a free decay it is the size of the envelope at the first sample. For a driven mode it is
+        that of a steady one with the same power. Both halves of a pair have the whole amplitude.
+        """
+        return self._motion().amplitudes
+
+    @property
+    def mode_shapes(self) -> Array:
+        """(channels, rank) complex shapes in the recorded units, each 1 in its largest channel."""
+        if (shapes := self._motion().shapes) is None:
+            raise ValueError("this spectrum's modes are known in its features only; see .right")
+        return shapes
+
+    @property
+    def frequency_errors(self) -> Array:
+        """(rank,) standard errors of `frequencies` after ``errors=True``, and otherwise NaN."""
+        return self._errors().imag / (2 * np.pi)
+
+    @property
+    def decay_errors(self) -> Array:
+        """(rank,) standard errors of `decay_rates` after ``errors=True``, and otherwise NaN."""
+        return self._errors().real
+
+    @property
+    def report(self) -> Report | None:
+        """How the fit went, or None if this spectrum does not come from one."""
+        if (findings := self._findings()) is not None:
+            return dataclasses.replace(findings.report, band=self._recipe and self._recipe.band)
+        if self._recipe is None or self._recipe.method != "dmd":
+            return None
+        is_limited = self.rank >= (self._recipe.rank or _LARGEST_DEFAULT_DMD_RANK)
+        return Report("dmd", self.rank, "rank" if is_limited else None)
+
+    def modes(self) -> ModeTable:
+        """Frequency, period, damping, amplitude and shape: a row for each real mode or pair."""
+        frequencies, decays, errors = self.frequencies, self.decay_rates, self._errors()
+        shapes, amplitudes = self._motion()
+        with np.errstate(divide="ignore", invalid="ignore"):
+            facts = {
+                "frequency": frequencies,
+                "period": 1 / np.abs(frequencies),
+                "damping_ratio": self.damping_ratios,
+                "decay_rate": decays,
+            }
+            if not np.isnan(amplitudes).all():
+                facts["amplitude"] = amplitudes
+            if not np.isnan(errors).all():
+                turns = self.eigenvalues.imag
+                spread = np.abs(turns) * np.hypot(turns * errors.real, decays * errors.imag)
+                facts["frequency_error"] = self.frequency_errors
+                facts["damping_ratio_error"] = spread / np.abs(self.eigenvalues) ** 3
+                facts["decay_error"] = errors.real
+        rows = np.lexsort((decays, frequencies))
+        rows = rows[~(self._is_paired() & (frequencies < 0))[rows]]
+        report, notes = self.report, []
+        if report is not None and not report.has_dynamics:
+            rows, notes = rows[:0], [report._absence()]
+        elif report is not None and report.method == "dmd" and self._findings() is not None:
+            notes = [_REGRESSED]
+        elif report is not None and report.limit_reached:
+            notes = [f"The {report.limit} limits the number of modes."]
+        shapes = np.empty((0, self.rank)) if shapes is None else shapes
+        names = self._recipe.channel_names if self._recipe and len(shapes) else None
+        facts = {name: values[rows] for name, values in facts.items()}
+        return ModeTable(facts, shapes.T[rows], names or range(len(shapes)), notes)
+
+    def _findings(self) -> Findings | None:
+        flat = self._operators.findings()
+        return Findings(flat) if len(flat) else None
+
+    def _errors(self) -> Array:
+        findings = self._findings()
+        if findings is None or not findings.modes:
+            return np.full(self.rank, complex(np.nan, np.nan))
+        return findings.errors / self._operators.dts()
+
+    def _motion(self) -> Motion:
+        return measure_motion(self.right, self._is_paired(), self._recipe, self._findings())
+
+    def _is_paired(self) -> Array:
+        """Marks the halves of a real system's conjugate pairs."""
+        return (self.eigenvalues.imag != 0) & ~self._at_nyquist() & self.is_real
+
+    @property
     def weights(self) -> Array:
         """(rank,) masses that sum to 1."""
         weights = self._operators.weights()
@@ -122,7 +229,8 @@ class Spectrum(Packed):
     def left(self) -> Array:
         """(dim, rank) left eigenvectors, scaled so that ``left.conj().T @ right`` is the identity.
 
-        Vectors that are orthogonal to their own modes have no such scale, and keep unit length.
+        Those fitted to a driven system are filters, for which only the diagonal of that product is
+        1. Vectors that are orthogonal to their own modes have no such scale, and keep unit length.
         """
         right, left, values = self.right, self._operators.left().T, self.eigenvalues
         overlaps = np.where(values[:, None] == values, left.conj().T @ right, 0)
@@ -176,24 +284,23 @@ class Spectrum(Packed):
     def forecast(self, history: ArrayLike, steps: int) -> Array:
         """The (steps, channels) samples that follow `history`, (time, channels) at this `dt`.
 
-        A linear fit needs one window of history. A fit with features needs enough to learn how its
-        modes show in the channels, such as the series it was fitted on.
+        A linear fit needs one window of history, and gains from more. A fit with features needs
+        enough to learn how its modes show in the channels, such as the series it was fitted on.
+        After a fit with inputs, this is how the system moves once they stop.
         """
-        from sgot._spectrum.forecasting import forecast
-
-        return forecast(self, history, checks.count("steps", steps))
+        return forecasting.forecast(self, history, checks.count("steps", steps))
 
     def prediction_error(self, trajectory: ArrayLike) -> float:
         """The root-mean-square error of predicting each sample from those before it, as a share
         of the samples' own: 0 is perfect, and 1 no better than predicting zero."""
-        from sgot._spectrum.forecasting import prediction_error
-
-        return prediction_error(self, trajectory)
+        return forecasting.prediction_error(self, trajectory)
 
     def __repr__(self) -> str:
         name = "" if self.name is None else f"{self.name!r}, "
         columns = {"frequency": self.frequencies, "decay": self.decay_rates, "mass": self.weights}
         header = f"Spectrum({name}rank={self.rank}, dim={self.dim}, dt={self.dt})"
+        if (report := self.report) is not None and not report.has_dynamics:
+            return f"{header}\n{report}"
         return f"{header}\n{format_table(columns, _MODES_SHOWN)}"
 
 

@@ -12,11 +12,11 @@ import numpy as np
 from sgot._native.packing import MAX_RANK
 from sgot._spectrum import archive
 from sgot._spectrum.features import FeatureMap, FourierMap
-from sgot._spectrum.recipe import Recipe
+from sgot._spectrum.recipe import METHODS, Recipe
 from sgot._support import checks
 from sgot._support.aliases import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FOURIER_FIELDS = [field.name for field in dataclasses.fields(FourierMap)]
 
 
@@ -50,8 +50,11 @@ def _decode_recipe(arrays: Mapping[str, Array]) -> Recipe:
     for key in ("channels", "window", "stride"):
         checks.count(key, fields[key])
     checks.positive("fs", fields["fs"])
-    if fields["channel_names"] is not None:
-        fields["channel_names"] = tuple(fields["channel_names"])
+    if arrays["sgot_format"] == 1:
+        fields["method"] = "dmd"
+    if fields["method"] not in METHODS:
+        raise ValueError(f"its method is {fields['method']!r}, which needs a newer sgot")
+    fields = {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}
     if fields["features"] is not None:
         function = None
         if "features_phases" in arrays:
@@ -69,7 +72,7 @@ def write(path: str | os.PathLike[str], arrays: dict[str, Array], recipe: Recipe
 def reading(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Array], Recipe | None]]:
     """Gives a file's arrays and recipe. Errors, also those of the block, come to name the file."""
     with archive.reading(path) as arrays:
-        if (found := int(arrays["sgot_format"])) != FORMAT_VERSION:
+        if (found := int(arrays["sgot_format"])) not in range(1, FORMAT_VERSION + 1):
             raise ValueError(f"its format version is {found}, which needs a newer sgot")
         if ((arrays["dt"] <= 0) | np.isinf(arrays["dt"])).any():
             raise ValueError("a time step is not positive and finite")

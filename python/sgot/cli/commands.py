@@ -12,7 +12,7 @@ import click
 import sgot as library
 from sgot._distance.options import GRASSMANN_METRICS
 from sgot.cli.files import writers
-from sgot.cli.fitting import fit
+from sgot.cli.fitting import fit, modes
 from sgot.cli.shared import COUNT, INPUT, OUTPUT, check_output, running_options, summary
 
 _NAMES_SHOWN = 5
@@ -43,6 +43,7 @@ def sgot() -> None:
 
 
 sgot.add_command(fit)
+sgot.add_command(modes)
 
 
 @sgot.command()

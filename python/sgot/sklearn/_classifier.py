@@ -47,7 +47,7 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
 
     Parameters
     ----------
-    time_axis : int, optional
+    time_axis, id_column, time_column, channels
         See `sgot.FitOptions`.
     threads : int, optional
     random_state : int, RandomState or None
@@ -62,9 +62,19 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
     """
 
     def __init__(
-        self, *, time_axis: int | None = None, threads: int | None = None, random_state: Any = 0
+        self,
+        *,
+        time_axis: int | None = None,
+        id_column: Any = None,
+        time_column: Any = None,
+        channels: Any = None,
+        threads: int | None = None,
+        random_state: Any = 0,
     ) -> None:
         self.time_axis = time_axis
+        self.id_column = id_column
+        self.time_column = time_column
+        self.channels = channels
         self.threads = threads
         self.random_state = random_state
 
@@ -123,7 +133,8 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
         spectra = given_spectra(X)
         series: list[Array] = []
         if spectra is None:
-            recordings = read_many("X", as_series(X), {"time_axis": self.time_axis})
+            reading = self._read_options()
+            recordings = read_many("X", as_series(X, reading), reading)
             self._channel_names = recordings.channel_names
             series, self._rate = plain_series(recordings, None)
         if len(spectra or series) != count:
@@ -141,9 +152,8 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
                 f"X must hold {'series' if self._views else 'spectra'}, as it did in fit"
             )
         if spectra is None:
-            recordings = read_many(
-                "X", as_series(X), {"time_axis": self.time_axis}, self._channel_names
-            )
+            reading = self._read_options()
+            recordings = read_many("X", as_series(X, reading), reading, self._channel_names)
             series, _ = plain_series(recordings, self._rate)
             if (channels := series[0].shape[1]) != (expected := len(self._views[0].centre)):
                 raise ValueError(f"X has {channels} channels, but had {expected} in fit")

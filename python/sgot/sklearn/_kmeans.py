@@ -38,7 +38,7 @@ class SGOTKMeans(ClusterMixin, TransformerMixin, SeriesEstimator):
     n_init : int
         The number of k-means++ starts, of which the best result is kept.
     max_iter : int
-    fs, time_axis
+    fs, time_axis, id_column, time_column, channels
         See `sgot.FitOptions`.
     eta, p, q, grassmann, eigen_scaling
         See `sgot.Options`; `p` and `q` are 2 by default, as for `sgot.barycenter`.
@@ -61,6 +61,9 @@ class SGOTKMeans(ClusterMixin, TransformerMixin, SeriesEstimator):
         max_iter: int = 30,
         fs: float | None = None,
         time_axis: int | None = None,
+        id_column: Any = None,
+        time_column: Any = None,
+        channels: Any = None,
         eta: float | None = None,
         p: float = 2,
         q: float = 2,
@@ -74,6 +77,9 @@ class SGOTKMeans(ClusterMixin, TransformerMixin, SeriesEstimator):
         self.max_iter = max_iter
         self.fs = fs
         self.time_axis = time_axis
+        self.id_column = id_column
+        self.time_column = time_column
+        self.channels = channels
         self.eta = eta
         self.p = p
         self.q = q
@@ -110,9 +116,8 @@ class SGOTKMeans(ClusterMixin, TransformerMixin, SeriesEstimator):
     def _spectra(self, X: Any, like: Spectra | None) -> Spectra:
         if (spectra := given_spectra(X)) is not None:
             return spectra
-        return fit_many(
-            as_series(X), fs=self.fs, time_axis=self.time_axis, threads=self.threads, like=like
-        )
+        reading = self._read_options()
+        return fit_many(as_series(X, reading), threads=self.threads, like=like, **reading)
 
     def _distances(self, spectra: Spectra, centres: Spectra | list[Spectrum]) -> Array:
         return pairwise(spectra, centres, threads=self.threads, **self._metric_options())

@@ -21,7 +21,11 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
     output : {"spectra", "distances"}
         `transform` gives a `Spectra`, for `SGOTKMeans` and `SGOTClassifier`; or the distances to
         the training series, for any estimator with ``metric="precomputed"``.
-    fs, window, stride, rank, ridge, features, time_axis, id_column, time_column, channels
+    fs, method, band, scale, window, stride, rank, ridge, features
+        See `sgot.FitOptions`.
+    inputs : channel names or numbers, optional
+        The channels of X that are measured forcing.
+    time_axis, id_column, time_column, channels
         See `sgot.FitOptions`.
     eta, p, q, grassmann, eigen_scaling
         For ``output="distances"``; see `sgot.Options`.
@@ -40,6 +44,10 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
         *,
         output: str = "spectra",
         fs: float | None = None,
+        method: str = "auto",
+        inputs: Any = None,
+        band: tuple[float, float] | None = None,
+        scale: bool | None = None,
         window: int | None = None,
         stride: int | None = None,
         rank: int | None = None,
@@ -59,6 +67,10 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
     ) -> None:
         self.output = output
         self.fs = fs
+        self.method = method
+        self.inputs = inputs
+        self.band = band
+        self.scale = scale
         self.window = window
         self.stride = stride
         self.rank = rank
@@ -82,7 +94,8 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
         features = self.features
         if isinstance(features, str) and features == "gaussian":
             features = GaussianFeatures(random_state=self._seed())
-        settings = {key: getattr(self, key) for key in ("window", "stride", "rank", "ridge")}
+        keys = "method", "band", "scale", "window", "stride", "rank", "ridge"
+        settings = {key: getattr(self, key) for key in keys}
         self.spectra_ = self._fit_series(X, features=features, **settings)
         return self
 
@@ -97,7 +110,8 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
 
     def _fit_series(self, X: Any, **settings: Any) -> Spectra:
         reading = self._read_options()
-        return fit_many(as_series(X, reading), threads=self.threads, **reading, **settings)
+        series = as_series(X, reading)
+        return fit_many(series, inputs=self.inputs, threads=self.threads, **reading, **settings)
 
     def _distances(self, rows: Spectra, columns: Spectra | None) -> Array:
         return pairwise(rows, columns, threads=self.threads, **self._metric_options())

@@ -102,6 +102,7 @@ class View:
         bandwidth = (window * (1 + self.clock)) ** 0.5
         self.spectra = fit_many(
             map(self._prepare, series),
+            method="dmd",
             window=window,
             stride=stride,
             rank=_RANK,

@@ -53,14 +53,14 @@ def _files_in(path: Path) -> list[Path]:
         return [path]
     # Excel leaves a lock named ~$... beside a workbook that is open.
     files = sorted(file for file in path.iterdir() if not file.name.startswith((".", "~$")))
-    files = [file for file in files if not _holds_spectra(file)]
+    files = [file for file in files if not holds_spectra(file)]
     known = [file for file in files if file.suffix.lower() in _READERS]
     if not (files := known or [file for file in files if file.is_file()]):
         raise ValueError(f"{path} holds no files of recordings")
     return files
 
 
-def _holds_spectra(file: Path) -> bool:
+def holds_spectra(file: Path) -> bool:
     if file.suffix.lower() != ".npz" or not zipfile.is_zipfile(file):
         return False
     with blaming(file), zipfile.ZipFile(file) as archive:

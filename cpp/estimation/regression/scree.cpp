@@ -1,4 +1,4 @@
-#include "estimation/scree.hpp"
+#include "estimation/regression/scree.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "estimation/embedding.hpp"
+#include "estimation/regression/embedding.hpp"
 
 namespace sgot {
 

@@ -4,7 +4,7 @@
 #include <Eigen/Core>
 #include <functional>
 
-#include "estimation/regression.hpp"
+#include "estimation/regression/regression.hpp"
 
 namespace sgot {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "estimation/embedding.hpp"
+#include "estimation/regression/embedding.hpp"
 #include "estimation/stacked_qr.hpp"
 #include "support/runs.hpp"
 

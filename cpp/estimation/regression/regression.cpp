@@ -1,12 +1,12 @@
-#include "estimation/regression.hpp"
+#include "estimation/regression/regression.hpp"
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <vector>
 
 #include "estimation/hermitian.hpp"
-#include "estimation/moments.hpp"
-#include "estimation/scree.hpp"
+#include "estimation/regression/moments.hpp"
+#include "estimation/regression/scree.hpp"
+#include "support/dense.hpp"
 
 namespace sgot {
 namespace {
@@ -44,7 +44,7 @@ std::optional<LowRankOperator<S>> regress_on_covariances(const Embedding<S>& emb
       return std::nullopt;
     }
     directions *= scree.leading().head(rank).cwiseInverse().asDiagonal();
-    Matrix<S> image = lagged.adjoint() * directions;
+    Matrix<S> image = adjoint_times(lagged, directions);
     return LowRankOperator<S>{std::move(image), std::move(directions), 0};
   }
 
@@ -53,17 +53,17 @@ std::optional<LowRankOperator<S>> regress_on_covariances(const Embedding<S>& emb
   const double ridge = scree.ridge();
   if (ridge + scree.least() * scree.least() <= floor * floor) return std::nullopt;
   covariance.diagonal().array() += ridge;
-  const Eigen::LLT<Eigen::Ref<Matrix<S>>> cholesky(covariance);
-  cholesky.matrixL().solveInPlace(lagged);
+  factorise(covariance);
+  divide_by_root(covariance, lagged);
   Matrix<S> explained = Matrix<S>::Zero(dim, dim);
-  explained.template selfadjointView<Eigen::Lower>().rankUpdate(lagged);
+  add_square<S>(explained, lagged);
   job.checkpoint();
   Matrix<S> directions = HermitianEigen<S>(explained).leading_vectors(rank);
-  Matrix<S> image = lagged.adjoint() * directions;
+  Matrix<S> image = adjoint_times(lagged, directions);
   if (image.col(rank - 1).squaredNorm() < kLeastExplainedShare * std::real(explained.trace())) {
     return std::nullopt;
   }
-  cholesky.matrixU().solveInPlace(directions);
+  divide_by_adjoint_root(covariance, directions);
   return LowRankOperator<S>{std::move(image), std::move(directions), ridge};
 }
 
@@ -83,13 +83,14 @@ LowRankOperator<S> regress_on_factor(const Embedding<S>& embedding,
   const double ridge = is_clean ? 0 : scree.ridge();
   const Eigen::ArrayXd values = states.values.head(kept);
   const Eigen::ArrayXd scales = (values.square() + ridge).rsqrt();
-  Matrix<S> whitened = states.u.leftCols(kept).adjoint() * embedding.state_columns(factor, true);
+  Matrix<S> whitened =
+      adjoint_times(states.u.leftCols(kept), embedding.state_columns(factor, true));
   whitened.array().colwise() *= (values * scales).template cast<S>();
   Matrix<S> directions = Matrix<S>::Identity(kept, rank);
   if (kept > rank) directions = Svd<S>(whitened).u.leftCols(rank);
-  Matrix<S> image = whitened.adjoint() * directions;
+  Matrix<S> image = adjoint_times(whitened, directions);
   directions.array().colwise() *= scales.template cast<S>();
-  return {std::move(image), states.v_adjoint.topRows(kept).adjoint() * directions, ridge};
+  return {std::move(image), adjoint_times(states.v_adjoint.topRows(kept), directions), ridge};
 }
 
 // With more channels than samples, regresses in an orthonormal basis of the samples.

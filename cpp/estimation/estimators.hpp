@@ -1,0 +1,26 @@
+// One record to its modes, by either method.
+#pragma once
+
+#include "estimation/cleaning/cleaning.hpp"
+#include "estimation/fit.hpp"
+#include "estimation/modes.hpp"
+
+namespace sgot {
+
+struct Estimate {
+  Eigen::VectorXcd exponents;  // the logarithms of the multipliers
+  Eigen::MatrixXcd right, left;
+  Eigen::VectorXd masses;        // empty if they are equal
+  std::vector<double> findings;  // see Findings; empty if there are none
+};
+
+// Both throw BadRecord or NoSpectrum. `bandwidth` is as in RegressionSettings. A record is
+// identified at its own rate, which is `pace` times that of the result.
+template <class S>
+Estimate estimate_by_regression(const Record<S>& record, double bandwidth,
+                                const FitSettings& settings, Job& job);
+template <class S>
+Estimate estimate_by_identification(const Record<S>& record, double pace,
+                                    const FitSettings& settings, Job& job);
+
+}  // namespace sgot
