@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 MULTIVARIATE = ("BasicMotions", "Epilepsy", "ERing", "JapaneseVowels", "Libras")
+# These lie in the subfolder "recordings".
+RECORDINGS = ("BonnEEG", "Bearings", "FordA", "PigArtPressure", "Worms")
 
 
 class Split(NamedTuple):

@@ -1,9 +1,10 @@
 """`fit_many`, per series, against the textbook recipe and other libraries."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+import modes
 import peers
 import sgot
 from harness import Figure, Row, Settings, with_peak_memory
@@ -21,6 +22,20 @@ CASES = [
     (100, 1500, 1, 8, 0.05, 20, False),
     (200_000, 1, 50, 4, 0.05, 4, False),
 ]
+DEFAULT_CASES = [
+    ("free", (250, 2, 2, 0.05)),
+    ("free", (1000, 1, 6, 0.05)),
+    ("free", (1000, 6, 4, 0.05)),
+    ("free", (4000, 3, 4, 0.05)),
+    ("free", (4000, 3, 4, 0.0)),
+    ("driven", (2000, 1, 1, 0.1)),
+    ("driven", (60_000, 1, 1, 0.0)),
+    ("driven", (40_000, 1, 3, 0.2)),
+    ("driven", (3000, 3, 3, 0.5)),
+    ("driven", (14_000, 5, 5, 0.1)),
+    ("driven", (5000, 24, 6, 0.5)),
+]
+_SERIES = 64
 LIBRARIES = peers.kooplearn_fit, peers.pydmd_fit, peers.deeptime_fit
 
 
@@ -40,9 +55,15 @@ def _measure(
     count = settings.size(count, 2)
     series = damped_sines(count, length, channels, rank // 2, noise)
 
-    def job(threads: int = 1) -> sgot.Spectra:
+    def job(threads: int = 1, method: str = "dmd") -> sgot.Spectra:
         return sgot.fit_many(
-            series, window=window, rank=rank, time_axis=1, threads=threads, progress=False
+            series,
+            method=method,
+            window=window,
+            rank=rank,
+            time_axis=1,
+            threads=threads,
+            progress=False,
         )
 
     def peer_time(fit: object) -> float:
@@ -54,10 +75,15 @@ def _measure(
     one, two = np.min(
         [[settings.best_time(lambda t=t: job(t), 0.4) for t in (1, 2)] for _ in "abc"], 0
     )
+    textbook = peer_time(peers.textbook_fit) * count
     ratios = {
-        "over the textbook": (peer_time(peers.textbook_fit) * count / one, 10),
+        "over the textbook": (textbook / one, 10),
         "over the fastest library": (min(map(peer_time, LIBRARIES)) * count / one, 5),
         "two threads": (one / two, 1.8),
+        "default method over the textbook": (
+            textbook / settings.best_time(lambda: job(1, "auto")),
+            10,
+        ),
     }
     figures = {
         name: Figure(value, goal if has_targets else None) for name, (value, goal) in ratios.items()
@@ -69,3 +95,35 @@ def _measure(
 def fitting(settings: Settings) -> Iterator[Row]:
     for case in CASES[:2] if settings.quick else CASES:
         yield _measure(settings, *case)
+
+
+def _time_default(settings: Settings, kind: str, case: tuple) -> Row:
+    simulate = modes.driven if kind == "driven" else modes.free_decay
+    series = np.array([simulate(*case, seed)[0] for seed in range(settings.size(_SERIES, 2))])
+    order, spectra = 2 * case[2], sgot.fit_many(series, time_axis=-2)
+
+    def each(action: Callable[[np.ndarray], object], chosen: np.ndarray = series) -> float:
+        return settings.best_time(lambda: [action(x) for x in chosen], 0.3) / len(chosen)
+
+    def batch(values: np.ndarray, threads: int = 1) -> float:
+        seconds = settings.best_time(lambda: sgot.fit_many(values, time_axis=-2, threads=threads))
+        return seconds / len(values)
+
+    ours = batch(series)
+    textbook = each(lambda x: peers.textbook_fit(x, spectra.recipe.window, order), series[:1])
+    rivals = [peers.koma_poles, peers.pyoma_poles] if not settings.quick else []
+    rivals += [peers.bopdmd_poles] if settings.quick or kind == "free" else []
+    fastest = min(each(lambda x, rival=rival: rival(x, order), series[:3]) for rival in rivals)
+    figures = {
+        "over the textbook": Figure(textbook / ours, 10),
+        "over the fastest modal library": Figure(fastest / ours, 10),
+        "one `fit` call over that library": Figure(fastest / each(sgot.fit)),
+        "with an offset of 1e6": Figure(batch(series + 1e6) / ours, 1.2, True),
+        "two threads": Figure(ours / batch(series, 2)),
+    }
+    return Row(f"{kind}, {modes.describe(*case)}", ours, figures=figures)
+
+
+def default_fits(settings: Settings) -> Iterator[Row]:
+    for kind, case in DEFAULT_CASES[:1] if settings.quick else DEFAULT_CASES:
+        yield _time_default(settings, kind, case)

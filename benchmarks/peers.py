@@ -3,7 +3,9 @@
 import numpy as np
 import scipy.linalg
 from ot.sgot import sgot_metric
-from scipy.optimize import linear_sum_assignment
+from scipy.optimize import least_squares, linear_sum_assignment
+from scipy.signal import welch
+from scipy.spatial.distance import cdist
 
 from sgot.reference import embed
 
@@ -74,3 +76,57 @@ def dtw_nearest(queries: list[np.ndarray], database: list[np.ndarray]) -> np.nda
     block = (0, len(queries)), (len(queries), len(series))
     distances = module.distance_matrix(series, block=block, use_c=True, parallel=False)
     return distances[: len(queries), len(queries) :].argmin(axis=1)
+
+
+def block_rows(order: int, channels: int) -> int:
+    """For subspace identification: the usual 20, or more where the order needs them."""
+    return max(20, 2 * order // channels)
+
+
+def koma_poles(series: np.ndarray, order: int) -> np.ndarray:
+    """Eigenvalues per sample, by covariance-driven subspace identification at this one order."""
+    from koma.oma import covssi
+
+    rows = block_rows(order, series.shape[1])
+    return covssi(series, 1.0, rows, [order], showinfo=False, discard_conjugates=False)[0]
+
+
+def pyoma_poles(series: np.ndarray, order: int) -> np.ndarray:
+    """Likewise, with pyOMA2's default method and without the setup objects around it."""
+    from pyoma2.functions import ssi
+
+    ssi.trange = range  # no progress bar
+    rows, data = block_rows(order, series.shape[1]), series.T
+    hankel, _ = ssi.build_hank(data, data, rows, "cov")
+    return np.log(
+        np.linalg.eigvals(ssi.SSI_fast(hankel, rows, order, order)[1][-1]).astype(complex)
+    )
+
+
+def bopdmd_poles(series: np.ndarray, order: int) -> np.ndarray:
+    """By variable projection, on just enough delays to hold the order."""
+    from pydmd import BOPDMD
+
+    states = embed(series, -(-2 * order // series.shape[1])).T
+    return BOPDMD(svd_rank=order).fit(states, np.arange(states.shape[1])).eigs
+
+
+def likeliest_poles(series: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Maximum likelihood for a free decay in white noise, started at the true upper eigenvalues."""
+    steps = np.arange(len(series))
+
+    def residuals(parts: np.ndarray) -> np.ndarray:
+        waves = np.exp(np.outer(steps, parts.copy().view(complex))).view(float)
+        return (series - waves @ np.linalg.lstsq(waves, series, rcond=None)[0]).ravel()
+
+    return least_squares(residuals, truth.view(float), x_scale="jac").x.view(complex)
+
+
+def welch_nearest(queries: list[np.ndarray], database: list[np.ndarray]) -> np.ndarray:
+    """The index of each query's neighbour by the log spectrum of its standardised channels."""
+
+    def spectra(collection: list[np.ndarray]) -> list[np.ndarray]:
+        powers = (welch(item / item.std(axis=0), nperseg=256, axis=0)[1] for item in collection)
+        return [np.log(power).ravel() for power in powers]
+
+    return cdist(spectra(queries), spectra(database)).argmin(axis=1)

@@ -3,6 +3,7 @@
 import platform
 import re
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 from threadpoolctl import threadpool_info
@@ -11,6 +12,8 @@ from harness import Figure, Row, dgemm_rate
 from sgot._native.config import describe
 
 _PEERS = "kooplearn", "pydmd", "deeptime", "dtaidistance", "aeon", "zarr", "distributed"
+# Only the full benchmarks need these, which bring a graphics stack with them.
+_MODAL_PEERS = {"koma-python": "koma", "pyOMA_2": "pyoma2"}
 
 
 def _number(value: float) -> str:
@@ -54,18 +57,25 @@ def table(rows: list[Row]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def machine() -> str:
+def processor() -> str:
     cpu_info = Path("/proc/cpuinfo")
     models = re.findall(r"model name\s*: (.*)", cpu_info.read_text()) if cpu_info.exists() else []
+    name = models[0] if models else platform.processor()
+    return (
+        f"{name}, {describe()['instruction set']}, dgemm at {dgemm_rate() / 1e9:.0f} GFLOP/s a core"
+    )
+
+
+def machine() -> str:
     # Some peers load a BLAS of their own, which nothing timed here calls.
     ours = [info for info in threadpool_info() if re.search("numpy|scipy", info["filepath"])]
     kernels = {info.get("architecture") for info in ours} - {None}
     facts = {
-        "CPU": models[0] if models else platform.processor(),
-        "dgemm on one core": f"{dgemm_rate() / 1e9:.1f} GFLOP/s",
+        "CPU": processor(),
         "BLAS kernels": ", ".join(sorted(kernels)) or "unknown",
         **describe(),
         **{name: version(name) for name in _PEERS},
+        **{name: version(name) for name, module in _MODAL_PEERS.items() if find_spec(module)},
     }
     return "; ".join(f"{name}: {value}" for name, value in facts.items()) + "."
 

@@ -17,7 +17,14 @@ SECTIONS = {
     "headline": "distances",
     "irregular": "distances",
     "shapes": "distances",
+    "free_decays": "modes",
+    "driven_systems": "modes",
+    "structures": "modes",
+    "recordings": "modes",
+    "default_fits": "estimation",
     "fitting": "estimation",
+    "reading": "reading",
+    "mixed_rates": "reading",
     "neighbours": "real_data",
     "classification": "real_data",
     "large_jobs": "large_jobs",
@@ -40,8 +47,8 @@ def main() -> None:
         parser.error("--write needs --data")
 
     # The peers warn about their own conditioning.
-    warnings.filterwarnings("ignore", module="pydmd|kooplearn")
-    logging.getLogger("kooplearn").setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", module="pydmd|kooplearn|.*koma")
+    logging.disable(logging.WARNING)
     import_module("scipy.linalg")  # its BLAS must be loaded to be limited
     settings, missed = Settings(arguments.quick, arguments.data), 0
     with threadpool_limits(1):
@@ -59,7 +66,8 @@ def main() -> None:
                 if row.error is not None and not row.error < 1e-6:
                     raise SystemExit(f"{row.case}: the result is wrong by {row.error}")
             if arguments.write:
-                report.replace_section(DOCS / "performance.md", name, report.table(rows))
+                text = f"{report.table(rows)}\n\nMeasured on {report.processor()}."
+                report.replace_section(DOCS / "performance.md", name, text)
                 report.replace_section(DOCS / "performance.md", "machine", report.machine())
                 if name == "headline":
                     report.draw(rows, DOCS / "images" / "performance.png")
