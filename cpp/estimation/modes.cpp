@@ -10,11 +10,13 @@
 #include <utility>
 #include <vector>
 
+#include "support/dense.hpp"
+
 namespace sgot {
 namespace {
 
 // Forecasts lose the square of this to rounding.
-constexpr double kLargestCondition = 1e5;
+constexpr double kLargestCondition = 1e5, kModestCondition = 1e3;
 // A resampled series has a coarse resolution, but its multipliers are still known this well.
 constexpr double kCoarsestMultiplier = 1e-6;
 
@@ -152,6 +154,12 @@ Modes modes_of_matrix(const Matrix<S>& matrix, double resolution) {
       find_modes<S>({matrix, Matrix<S>::Identity(matrix.rows(), matrix.cols()), 0}, resolution);
   for (Eigen::Index k = 0; k < modes.multipliers.size(); ++k) {
     modes.right.col(k) *= 1.0 / modes.left.col(k).dot(modes.right.col(k));
+  }
+  // Nearly parallel modes have huge states that cancel, which they do only if the sides are exactly
+  // dual. Newton's step for an inverse squares what rounding and the nudge have left.
+  for (int step = 0; step < 2 && modes.left.norm() * modes.right.norm() > kModestCondition;
+       ++step) {
+    modes.left = 2 * modes.left - times(modes.left, adjoint_times(modes.right, modes.left));
   }
   return modes;
 }

@@ -158,7 +158,8 @@ class Spectrum(Packed):
     def report(self) -> Report | None:
         """How the fit went, or None if this spectrum does not come from one."""
         if (findings := self._findings()) is not None:
-            return dataclasses.replace(findings.report, band=self._recipe and self._recipe.band)
+            band = None if self._recipe is None else self._recipe.band
+            return dataclasses.replace(findings.report, band=band)
         if self._recipe is None or self._recipe.method != "dmd":
             return None
         is_limited = self.rank >= (self._recipe.rank or _LARGEST_DEFAULT_DMD_RANK)
