@@ -8,7 +8,7 @@ import numpy as np
 from sgot._native.core import core
 from sgot._native.packing import pack_modes
 from sgot._recordings.recordings import Recordings
-from sgot._spectrum.lifting import lifted_pieces, sample_states
+from sgot._spectrum.lifting import lifted_whole, sample_states
 from sgot._spectrum.recipe import Recipe
 from sgot._support.aliases import Array
 from sgot._support.resources import require_memory
@@ -55,8 +55,7 @@ def lift_series(trials: list[Array], recipe: Recipe, width: int) -> Lifted:
         basis = _leading_combinations(trials, recipe)
     lifted = []
     for trial in trials:
-        pieces = (p if basis is None else p @ basis.conj() for p in lifted_pieces(trial, recipe))
-        features = np.concatenate([next(pieces), *(piece[1:] for piece in pieces)])
+        features = lifted_whole(trial, recipe, None if basis is None else basis.conj())
         if not np.isfinite(features).all():
             raise ValueError("features gave NaN or inf for a finite state")
         lifted.append(np.hstack([features, trial[recipe.span - 1 :]]))

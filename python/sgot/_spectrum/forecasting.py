@@ -8,7 +8,7 @@ from sgot._native.core import core
 from sgot._recordings.recordings import read_one
 from sgot._recordings.resampling import choose_rates
 from sgot._spectrum.findings import Findings
-from sgot._spectrum.lifting import lifted_pieces
+from sgot._spectrum.lifting import lifted_whole
 from sgot._spectrum.recipe import Recipe
 from sgot._support.aliases import Array
 from sgot._support.resources import require_memory
@@ -36,7 +36,7 @@ class _Track(NamedTuple):
     slopes: int = 0  # the last so many states are the changes per sample of those before them
 
 
-def _read_trials(spectrum: "Spectrum", recipe: Recipe, argument: str, data: Any) -> list[Array]:
+def _read_trials(recipe: Recipe, argument: str, data: Any, *, allow_missing: bool) -> list[Array]:
     recordings = read_one(argument, data, {"time_axis": -2}, _names_in(data, recipe))
     trials = list(recordings.trials)
     if recipe.inputs and recordings.channels == recipe.channels + len(recipe.inputs):
@@ -52,7 +52,7 @@ def _read_trials(spectrum: "Spectrum", recipe: Recipe, argument: str, data: Any)
             f"{recipe.fs:g}; resample it, or pass its values alone if they are at that rate"
         )
     for trial in range(len(trials)):
-        recordings.require_finite(trial, allow_missing=_filter_of(spectrum, recipe) is not None)
+        recordings.require_finite(trial, allow_missing=allow_missing)
     return trials
 
 
@@ -71,18 +71,19 @@ def _follow(spectrum: "Spectrum", argument: str, data: Any, steps_needed: int) -
     if spectrum.dt is None:
         raise ValueError("this spectrum has no dt, so it cannot step through samples")
     recipe = spectrum.recipe or Recipe(spectrum.dim, 1, 1, 1 / spectrum.dt)
-    trials = _read_trials(spectrum, recipe, argument, data)
+    findings = _filter_of(spectrum, recipe)
+    trials = _read_trials(recipe, argument, data, allow_missing=findings is not None)
     shortest = recipe.span + (steps_needed if recipe.features is None else 2 * spectrum.rank)
     if min(map(len, trials)) < shortest:
         raise ValueError(f"{argument} is too short: it needs {shortest} samples")
     exponents = spectrum.eigenvalues * spectrum.dt
-    if findings := _filter_of(spectrum, recipe):
+    if findings is not None:
         return _filter(findings, exponents[: findings.modes], trials, recipe.span)
 
     samples = [trial[recipe.span - 1 :] for trial in trials]
     # With features the readout is fitted, so the left vectors need not be dual to the right ones.
     duals = spectrum._projector().T if recipe.features is None else spectrum.left.conj()
-    states = [_project(trial, recipe, duals) * np.exp(exponents) for trial in trials]
+    states = [lifted_whole(trial, recipe, duals) * np.exp(exponents) for trial in trials]
     if recipe.features is None:
         readout = spectrum.right[-recipe.channels :].T * (recipe.scales or 1)
         return _Track(states, samples, exponents, readout, np.zeros(recipe.channels))
@@ -91,11 +92,6 @@ def _follow(spectrum: "Spectrum", argument: str, data: Any, steps_needed: int) -
         readout = np.linalg.lstsq(ahead, targets, rcond=None)[0]
         return _Track(states, samples, exponents, readout, np.zeros(recipe.channels))
     return _about_rest(states, samples, exponents)
-
-
-def _project(trial: Array, recipe: Recipe, duals: Array) -> Array:
-    parts = [piece @ duals for piece in lifted_pieces(trial, recipe)]
-    return np.concatenate([parts[0], *(part[1:] for part in parts[1:])])
 
 
 def _one_step(states: list[Array], samples: list[Array]) -> tuple[Array, Array]:

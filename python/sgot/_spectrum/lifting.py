@@ -50,6 +50,12 @@ def lifted_pieces(trial: Array, recipe: Recipe) -> Iterator[Array]:
         yield states if recipe.features is None else recipe.features(states)
 
 
+def lifted_whole(trial: Array, recipe: Recipe, onto: Array | None = None) -> Array:
+    """All of the pieces joined, each multiplied by `onto` first so that they stay small."""
+    pieces = (piece if onto is None else piece @ onto for piece in lifted_pieces(trial, recipe))
+    return np.concatenate([next(pieces), *(piece[1:] for piece in pieces)])
+
+
 def lift(trial: Array, recipe: Recipe) -> list[Array]:
     """Trials of features with the same second moments as this trial's.
 
