@@ -2,11 +2,14 @@
 
 import subprocess
 import sys
+from collections import Counter
+from contextlib import contextmanager
 
 import numpy as np
 
 import sgot
 from sgot import reference
+from sgot._native.core import core
 from sgot.datasets import random_operators
 
 METRICS = "chordal", "geodesic", "procrustes", "martin"
@@ -65,6 +68,24 @@ def by_every_route(a, b, **options):
             *sgot.nearest([a], [b] * 9, k=2, **keywords)[0][0],
         ]
     return np.array(found)
+
+
+@contextmanager
+def routes_taken():
+    """Gives a counter, which after the block holds the pairs that took each route in the core."""
+    before, taken = core.count_routes(), Counter()
+    yield taken
+    taken.update({route: total - before[route] for route, total in core.count_routes().items()})
+
+
+def near_family(n, dim, *, spread=0.3, freedom=3, seed=0):
+    """Real systems with unequal masses, on a smooth surface of a few dimensions, as fits are."""
+    random = np.random.default_rng(seed)
+    base, *directions = np.random.default_rng(dim).standard_normal((freedom + 1, dim, dim))
+    steps = spread * random.uniform(-1, 1, (n, freedom))
+    values, right = np.linalg.eig(base + np.tensordot(steps, directions, 1))
+    left = np.linalg.inv(right).conj().transpose(0, 2, 1)
+    return sgot.Spectra.from_arrays(values, right=right, left=left, weights=np.abs(values))
 
 
 def run_python(code, **keywords):

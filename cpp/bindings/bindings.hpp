@@ -38,6 +38,7 @@ inline void require(bool condition, const char* what) {
 
 void bind_spectra(py::module_& module);
 void bind_distances(py::module_& module);
+void bind_search(py::module_& module);
 void bind_estimation(py::module_& module);
 
 }  // namespace sgot

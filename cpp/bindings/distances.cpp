@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bindings/bindings.hpp"
-#include "engine/engine.hpp"
+#include "bindings/jobs.hpp"
 #include "engine/gradient.hpp"
 #include "geometry/principal_angles.hpp"
+#include "support/routes.hpp"
 
 namespace sgot {
 namespace {
@@ -19,21 +19,6 @@ Metric make_metric(const std::vector<std::pair<double, double>>& weights, double
   return metric;
 }
 
-Solvers make_solvers(py::handle general, bool use_shortcuts) {
-  const auto solve = [general](const TransportBatch& batch, double p) {
-    const py::gil_scoped_acquire gil;
-    const Contiguous<double> distances =
-        general(to_array(batch.costs), to_array(batch.supplies), to_array(batch.demands),
-                to_array(batch.rows), to_array(batch.columns), p);
-    return std::vector<double>(distances.data(), distances.data() + distances.size());
-  };
-  return {solve, use_shortcuts};
-}
-
-void require_one_dimension(const Collection& x, const Collection* y) {
-  require(!y || !x.size() || !y->size() || x[0].dim == (*y)[0].dim, "the dimensions differ");
-}
-
 OutputArray view_output(py::array& out, const Metric& metric, Index rows, Index columns) {
   const bool single = py::isinstance<py::array_t<float>>(out);
   require((single || py::isinstance<py::array_t<double>>(out)) && out.ndim() == 3 &&
@@ -44,34 +29,25 @@ OutputArray view_output(py::array& out, const Metric& metric, Index rows, Index 
   return {out.mutable_data(), single, step(0), step(1), step(2)};
 }
 
-// Runs kernel(request) without the GIL.
-template <class Kernel>
-void run(const Collection& x, const Collection* y, const Metric& metric, int threads,
-         py::handle progress, Kernel kernel) {
-  require_one_dimension(x, y);
-  Job job = python_job(threads, progress);
-  const py::gil_scoped_release released;
-  kernel(Request{x, y, metric, job});
-}
-
-void run_pairwise(const Collection& x, const Collection* y, const Metric& metric,
-                  py::handle general, bool use_shortcuts, int threads, py::handle progress,
-                  py::array out, bool condensed) {
-  require(!(condensed && y), "only one collection has a condensed form");
-  const Index n = x.size();
-  const OutputArray view = condensed ? view_output(out, metric, 1, n * (n - 1) / 2)
-                                     : view_output(out, metric, n, y ? y->size() : n);
-  run(x, y, metric, threads, progress, [&](const Request& request) {
-    pairwise(request, make_solvers(general, use_shortcuts), view, condensed);
+void run_pairwise(const py::tuple& fields, py::array out, bool condensed) {
+  const Call call(fields);
+  require(!(condensed && call.y), "only one collection has a condensed form");
+  const Index n = call.x.size();
+  const OutputArray view = condensed
+                               ? view_output(out, call.metric, 1, n * (n - 1) / 2)
+                               : view_output(out, call.metric, n, call.y ? call.y->size() : n);
+  call.run([&](const Request& request) {
+    pairwise(request, call.solvers, call.precision, view, condensed);
   });
 }
 
-void run_paired(const Collection& x, const Collection& y, const Metric& metric, py::handle general,
-                bool use_shortcuts, int threads, py::handle progress, py::array out) {
-  require(x.size() == y.size(), "the lengths differ");
-  const OutputArray view = view_output(out, metric, x.size(), 1);
-  run(x, &y, metric, threads, progress,
-      [&](const Request& request) { paired(request, make_solvers(general, use_shortcuts), view); });
+py::array_t<double> run_paired(const py::tuple& fields) {
+  const Call call(fields);
+  require(call.y && call.x.size() == call.y->size(), "the lengths differ");
+  py::array_t<double> out({std::ssize(call.metric.blends), call.x.size()});
+  double* data = out.mutable_data();
+  call.run([&](const Request& request) { paired(request, call.solvers, call.precision, data); });
+  return out;
 }
 
 double run_distance(const Collection& a, const Collection& b, const Metric& metric,
@@ -79,23 +55,16 @@ double run_distance(const Collection& a, const Collection& b, const Metric& metr
   require(a.size() == 1 && b.size() == 1 && metric.blends.size() == 1, "one pair and one eta");
   double distance = 0;
   run(a, &b, metric, 1, py::none(), [&](const Request& request) {
-    paired(request, make_solvers(general, use_shortcuts), {&distance, false, 0, 0, 0});
+    paired(request, make_solvers(general, use_shortcuts), Precision::kDouble, &distance);
   });
   return distance;
 }
 
-py::tuple run_nearest(const Collection& x, const Collection* y, const Metric& metric,
-                      py::handle general, bool use_shortcuts, int threads, py::handle progress,
-                      Index k) {
-  require(k >= 1 && metric.blends.size() == 1, "one eta and at least one neighbour");
-  py::array_t<double> distances({Index{x.size()}, k});
-  py::array_t<Index> indices({Index{x.size()}, k});
-  double* distances_out = distances.mutable_data();
-  Index* indices_out = indices.mutable_data();
-  run(x, y, metric, threads, progress, [&](const Request& request) {
-    nearest(request, make_solvers(general, use_shortcuts), k, distances_out, indices_out);
-  });
-  return py::make_tuple(distances, indices);
+py::dict count_routes() {
+  py::dict counts;
+  for (int route = 0; route < kRoutes; ++route)
+    counts[kRouteNames[route]] = route_totals[route].load();
+  return counts;
 }
 
 void run_cost_matrices(const Collection& x, const Collection& y, const Metric& metric, int threads,
@@ -152,10 +121,10 @@ void bind_distances(py::module_& module) {
       .value("procrustes", Grassmann::kProcrustes)
       .value("martin", Grassmann::kMartin);
   py::class_<Metric>(module, "Metric", py::module_local()).def(py::init(&make_metric));
-  module.def("pairwise", &run_pairwise);
+  module.def("pairwise", &run_pairwise, py::arg("call"), py::arg("out"), py::arg("condensed"));
   module.def("paired", &run_paired);
   module.def("distance", &run_distance);
-  module.def("nearest", &run_nearest);
+  module.def("count_routes", &count_routes);
   module.def("cost_matrices", &run_cost_matrices);
   module.def("gradient", &run_gradient);
   module.def("atom_angles", &atom_angles);

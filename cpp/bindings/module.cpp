@@ -13,5 +13,6 @@ PYBIND11_MODULE(SGOT_MODULE, module) {
   module.def("runnable_instruction_sets", &sgot::runnable_instruction_sets);
   sgot::bind_spectra(module);
   sgot::bind_distances(module);
+  sgot::bind_search(module);
   sgot::bind_estimation(module);
 }

@@ -1,11 +1,7 @@
-// The jobs that the core runs over collections of one dimension.
+// The jobs that fill an array, over collections of one dimension.
 #pragma once
 
-#include "engine/sinks.hpp"
-#include "geometry/metric.hpp"
-#include "spectrum/operator.hpp"
-#include "support/job.hpp"
-#include "transport/general_solver.hpp"
+#include "engine/worker.hpp"
 
 namespace sgot {
 
@@ -14,16 +10,24 @@ struct Request {
   const Collection* y;  // null for the pairs within x
   const Metric& metric;
   Job& job;
+
+  // The lanes are filled from the columns, so the larger collection goes there.
+  bool transposes() const { return y && x.size() > y->size(); }
+  Extent extent() const;
+  // Refuses eigenvalues that the metric scales out of range.
+  void check_range() const;
+  // The precision asked for, or double where single will not do.
+  Precision usable(Precision wanted) const {
+    return wanted != Precision::kDouble && fits_single(metric, extent()) ? wanted
+                                                                         : Precision::kDouble;
+  }
 };
 
-void pairwise(const Request& request, const Solvers& solvers, OutputArray out, bool condensed);
+void pairwise(const Request& request, const Solvers& solvers, Precision precision, OutputArray out,
+              bool condensed);
 
-// Writes along out.row_step.
-void paired(const Request& request, const Solvers& solvers, OutputArray out);
-
-// For each of x, its k nearest in y, or among the rest of x, as (x, k) arrays.
-void nearest(const Request& request, const Solvers& solvers, Index k, double* distances,
-             Index* indices);
+// Writes a C-ordered array of (blends, x).
+void paired(const Request& request, const Solvers& solvers, Precision precision, double* out);
 
 // The costs, to the power p, between the atoms of each pair, into a C-ordered array of
 // (x, y, rows, columns), or (x, rows, columns) if paired. Entries past a pair's own atoms are left

@@ -1,9 +1,7 @@
 #include "engine/schedule.hpp"
 
-#include <algorithm>
-#include <limits>
 #include <map>
-#include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "geometry/products.hpp"
@@ -14,96 +12,155 @@ namespace {
 // Operators are sorted by shape only within windows, and the job goes window by window, so that
 // writes to a large output stay close together.
 constexpr Index kWindow = 4096;
-constexpr int kStripColumns = 384;
+constexpr int kStripPanels = 384 / Panels<double>::kWidth;
 constexpr int kTileColumns = 64;
 constexpr double kStripBytes = 16 << 20;
 constexpr double kTaskFlops = 5e7;
-constexpr Index kOffDiagonal = std::numeric_limits<int>::min();
+// The numbers in one lane's vectors. Up to the first, a paired tile takes several vectors of pairs.
+// Past the second, its panels would leave the cache, and pairs go one at a time.
+constexpr Index kSmallPairedTile = 512, kLargestPairedTile = 8192;
 
-double mean_columns(std::span<const Operator* const> operators) {
-  double total = 0;
-  for (const Operator* item : operators) total += item->shape.columns();
-  return total / static_cast<double>(operators.size());
+// From a sample, since reading every operator would be much of a paired job.
+double mean_columns(const Members& members) {
+  constexpr Index kSample = 256;
+  double total = 0, count = 0;
+  for (Index k = 0; k < members.size(); k += divide_up(members.size(), kSample), ++count) {
+    total += members.operators[k]->shape.columns();
+  }
+  return total / count;
 }
 
-Index strip_capacity(const Operator& first) {
-  const int columns = first.shape.columns();
-  const Index panels = std::max(1, kStripColumns / Panels::kWidth / columns);
-  const auto affordable = static_cast<Index>(kStripBytes / (16.0 * columns * first.dim));
-  return std::clamp<Index>(affordable, 1, columns > 32 ? kLanes : panels * Panels::kWidth);
-}
-
-// By counting, since shapes are few.
-void sort_by_shape(const Collection& source, Index begin, Index end, Index* out) {
-  std::map<Shape, Index> places;
-  for (Index k = begin; k < end; ++k) ++places[source[k].shape];
+// The numbers from `begin` to `end`, sorted by key. It counts, since keys are few.
+template <class Key>
+std::vector<Index> order_by(Index begin, Index end, Key key) {
+  std::vector<std::uint64_t> keys(end - begin);
+  for (Index k = begin; k < end; ++k) keys[k - begin] = key(k);
+  std::map<std::uint64_t, Index> places;
+  std::vector<Index*> counters(keys.size());
+  for (std::size_t k = 0; k < keys.size(); ++k) ++*(counters[k] = &places[keys[k]]);
   Index taken = 0;
-  for (auto& [shape, place] : places) taken += std::exchange(place, taken);
-  for (Index k = begin; k < end; ++k) out[places[source[k].shape]++] = k;
+  for (auto& [_, place] : places) taken += std::exchange(place, taken);
+  std::vector<Index> order(keys.size());
+  for (Index k = begin; k < end; ++k) order[(*counters[k - begin])++] = k;
+  return order;
 }
 
 }  // namespace
 
-Schedule::Ordering::Ordering(const Collection& source, bool by_shape) : indices(source.size()) {
-  std::iota(indices.begin(), indices.end(), 0);
-  for (Index start = 0; by_shape && start + 1 < source.size(); start += kWindow) {
-    sort_by_shape(source, start, std::min<Index>(source.size(), start + kWindow), &indices[start]);
+void sort_by_shape(Members& members) {
+  if (members.size() < 2) return;
+  Members sorted;
+  sorted.reserve(members.size());
+  const auto key = [&](Index k) { return members.operators[k]->shape.key(); };
+  for (Index start = 0; start < members.size(); start += kWindow) {
+    for (const Index k : order_by(start, std::min(members.size(), start + kWindow), key)) {
+      sorted.add(*members.operators[k], members.indices[k]);
+    }
   }
-  operators.reserve(indices.size());
-  for (const Index index : indices) operators.push_back(&source[index]);
+  members = std::move(sorted);
 }
 
-Schedule::Schedule(const Collection& rows, const Collection& columns, Layout layout)
+bool precedes(const Operator& a, Index i, const Operator& b, Index j) {
+  return std::tuple(i / kWindow, a.shape.key(), i) < std::tuple(j / kWindow, b.shape.key(), j);
+}
+
+Schedule::Schedule(Members rows, Members columns, Layout layout, Precision precision)
     : layout_(layout),
-      rows_(rows, layout != Layout::kPaired),
-      columns_(layout == Layout::kTriangle ? Ordering({}, false)
-                                           : Ordering(columns, layout != Layout::kPaired)) {
-  if (rows.size() == 0 || columns.size() == 0) return;
+      lanes_(precision == Precision::kDouble ? kLanesOf<double> : kLanesOf<float>),
+      rows_(std::move(rows)),
+      columns_(std::move(columns)) {
+  const Index row_count = rows_.size(), column_count = this->columns().size();
+  if (row_count == 0 || column_count == 0) return;
   // Costs and transport take about as long as 32 more dimensions.
-  const double pair_flops = 4.0 * (rows[0].dim + 32) * mean_columns(rows_.operators) *
-                            mean_columns(this->columns().operators);
+  const double pair_flops =
+      4.0 * (rows_.operators[0]->dim + 32) * mean_columns(rows_) * mean_columns(this->columns());
   if (layout == Layout::kPaired) {
-    const double lone_pair_flops = kLanes * pair_flops + 1e4;
-    flops_ = lone_pair_flops * rows.size();
-    rows_per_task_ = std::max<Index>(1, static_cast<Index>(kTaskFlops / 8 / lone_pair_flops));
-    tasks_ = divide_up(rows.size(), rows_per_task_);
+    // Reading and packing both operators for one pair takes longer than its products.
+    const double lone_pair_flops = 4 * pair_flops + 1e4;
+    flops_ = lone_pair_flops * row_count;
+    rows_per_task_ = std::max<Index>(1, static_cast<Index>(kTaskFlops / lone_pair_flops));
+    tasks_ = divide_up(row_count, rows_per_task_);
     return;
   }
+  sort_by_shape(rows_);
+  sort_by_shape(columns_);
   cut_strips();
   const Index strips = std::ssize(strip_starts_) - 1;
-  const Index window = std::min<Index>(kWindow, rows.size());
-  flops_ = pair_flops * rows.size() * columns.size() / (layout == Layout::kTriangle ? 2 : 1);
-  const double row_flops = pair_flops * columns.size() / strips;
+  flops_ = pair_flops * row_count * column_count / (layout == Layout::kTriangle ? 2 : 1);
+  const double row_flops = pair_flops * column_count / strips;
   rows_per_task_ = round_up(static_cast<int>(std::clamp(kTaskFlops / row_flops, 1.0, 1e4)), 4);
-  tasks_per_strip_ = divide_up(window, rows_per_task_);
-  tasks_ = divide_up(rows.size(), kWindow) * strips * tasks_per_strip_;
+  tasks_per_strip_ = divide_up(std::min(kWindow, row_count), rows_per_task_);
+  tasks_ = divide_up(row_count, kWindow) * strips * tasks_per_strip_;
+}
+
+Index Schedule::strip_capacity(const Operator& first) const {
+  const int columns = first.shape.columns();
+  const Index panels = std::max(1, kStripPanels / columns);
+  const auto affordable = static_cast<Index>(kStripBytes / (16.0 * columns * first.dim));
+  return std::clamp<Index>(affordable, 1,
+                           lanes_ * (columns > 32 ? 1 : panels * Panels<double>::kVectors));
 }
 
 void Schedule::cut_strips() {
   const auto& operators = columns().operators;
   const Index count = std::ssize(operators);
   // On the diagonal, half of a strip's products are wasted.
-  const Index narrow = count < 4 * kLanes ? 1 + count / 4 : divide_up(count, 32 * kLanes) * kLanes;
+  const Index narrow = count < 4 * lanes_ ? 1 + count / 4 : divide_up(count, 32 * lanes_) * lanes_;
   const Index widest = layout_ == Layout::kTriangle ? narrow : count;
   for (Index start = 0, end = 0; start < count; start = end) {
     const Index limit =
         std::min({count, start + widest, start + strip_capacity(*operators[start])});
-    while (end < limit && operators[end]->shape == operators[start]->shape) ++end;
+    while (end < limit && operators[end]->shape.key() == operators[start]->shape.key()) ++end;
     strip_starts_.push_back(start);
   }
   strip_starts_.push_back(count);
 }
 
-void Schedule::tiles_of(Index task, std::vector<Block>& tiles) const {
-  tiles.clear();
-  const Index row_count = std::ssize(rows_.indices);
-  if (layout_ == Layout::kPaired) {
-    const Index end = std::min(row_count, (task + 1) * rows_per_task_);
-    for (Index i = task * rows_per_task_; i < end; ++i) {
-      tiles.push_back({rows_.all().slice(i, 1), columns_.all().slice(i, 1), kOffDiagonal});
-    }
+std::vector<Range> Schedule::strips() const {
+  std::vector<Range> ranges;
+  for (std::size_t k = 1; k < strip_starts_.size(); ++k) {
+    ranges.push_back(
+        columns().all().slice(strip_starts_[k - 1], strip_starts_[k] - strip_starts_[k - 1]));
+  }
+  return ranges;
+}
+
+void Schedule::pair_up(Index task, Tiles& tiles) const {
+  const Index begin = task * rows_per_task_, end = std::min(rows_.size(), begin + rows_per_task_);
+  if (end - begin == 1) {
+    tiles.blocks.push_back({rows_.all().slice(begin, 1), columns_.all().slice(begin, 1)});
     return;
   }
+  const auto key_in = [](const Members& rows, const Members& columns) {
+    return [&](Index k) {
+      return std::uint64_t{rows.operators[k]->shape.key()} << 32 |
+             columns.operators[k]->shape.key();
+    };
+  };
+  tiles.rows.clear();
+  tiles.columns.clear();
+  for (const Index k : order_by(begin, end, key_in(rows_, columns_))) {
+    tiles.rows.add(*rows_.operators[k], rows_.indices[k]);
+    tiles.columns.add(*columns_.operators[k], columns_.indices[k]);
+  }
+  const auto key = key_in(tiles.rows, tiles.columns);
+  for (Index start = 0, stop = 0; start < tiles.rows.size(); start = stop) {
+    const Operator &a = *tiles.rows.operators[start], &b = *tiles.columns.operators[start];
+    const Index numbers = Index{a.stride} * (a.shape.columns() + b.shape.columns());
+    const Index capacity =
+        numbers > kLargestPairedTile ? 1 : lanes_ * std::max<Index>(1, kSmallPairedTile / numbers);
+    while (stop < std::min(tiles.rows.size(), start + capacity) && key(stop) == key(start)) ++stop;
+    // A vector's products take as long as those of half as many lone pairs.
+    if (stop - start < divide_up(lanes_, 3)) stop = start + 1;
+    tiles.blocks.push_back({tiles.rows.all().slice(start, stop - start),
+                            tiles.columns.all().slice(start, stop - start), Block::kOffDiagonal,
+                            stop - start > 1});
+  }
+}
+
+void Schedule::tiles_of(Index task, Tiles& tiles) const {
+  tiles.blocks.clear();
+  if (layout_ == Layout::kPaired) return pair_up(task, tiles);
   const Index strips = std::ssize(strip_starts_) - 1;
   const Index window_start = task / tasks_per_strip_ / strips * kWindow;
   const Index strip = task / tasks_per_strip_ % strips;
@@ -111,15 +168,15 @@ void Schedule::tiles_of(Index task, std::vector<Block>& tiles) const {
   const bool triangle = layout_ == Layout::kTriangle;
   Index begin = window_start + task % tasks_per_strip_ * rows_per_task_;
   const Index end = std::min(
-      {begin + rows_per_task_, window_start + kWindow, triangle ? strip_end - 1 : row_count});
+      {begin + rows_per_task_, window_start + kWindow, triangle ? strip_end - 1 : rows_.size()});
   while (begin < end) {
     Index stop = begin;
     for (int width = 0; stop < end && width < kTileColumns; ++stop) {
       width += rows_.operators[stop]->shape.columns();
     }
-    tiles.push_back({rows_.all().slice(begin, stop - begin),
-                     columns().all().slice(strip_start, strip_end - strip_start),
-                     triangle ? begin + 1 - strip_start : kOffDiagonal});
+    tiles.blocks.push_back({rows_.all().slice(begin, stop - begin),
+                            columns().all().slice(strip_start, strip_end - strip_start),
+                            triangle ? begin + 1 - strip_start : Block::kOffDiagonal});
     begin = stop;
   }
 }

@@ -2,62 +2,65 @@
 // neither do the results.
 #pragma once
 
-#include <span>
+#include <algorithm>
+#include <limits>
 #include <vector>
 
-#include "spectrum/operator.hpp"
-#include "support/job.hpp"
+#include "engine/members.hpp"
+#include "geometry/precision.hpp"
 
 namespace sgot {
 
-// Consecutive operators of a schedule, with their indices in the caller's collection.
-struct Range {
-  std::span<const Operator* const> operators;
-  std::span<const Index> indices;
-
-  int size() const { return static_cast<int>(indices.size()); }
-  Range slice(Index begin, Index count) const {
-    return {operators.subspan(begin, count), indices.subspan(begin, count)};
-  }
+enum class Layout {
+  kCross,     // every row with every column
+  kTriangle,  // every pair among the rows, once
+  kPaired,    // row i with column i
 };
 
 // Rows against a strip of one shape. Row k needs only the lanes from first_lane(k) on.
 struct Block {
+  static constexpr Index kOffDiagonal = std::numeric_limits<int>::min();
+
   Range rows, strip;
-  Index diagonal;  // row 0's first lane; negative when all lanes are needed for some rows yet
+  Index diagonal = kOffDiagonal;  // row 0's first lane; negative while rows need all lanes
+  bool is_paired = false;         // row k meets only lane k, and the rows have one shape too
+  const Block* next = nullptr;    // the tile that follows, if that is known
 
   int first_lane(int row) const { return static_cast<int>(std::max<Index>(0, diagonal + row)); }
 };
 
-enum class Layout {
-  kCross,     // every row with every column
-  kTriangle,  // every pair within one collection, once
-  kPaired,    // row i with column i
+// The tiles of a task, each small enough for its inner products to stay in the cache.
+struct Tiles {
+  std::vector<Block> blocks;
+  Members rows, columns;  // what paired blocks point into
 };
+
+// Sorts by shape, within windows, and otherwise keeps the order.
+void sort_by_shape(Members& members);
+
+// Whether the first of two members comes before the second in a sorted collection.
+bool precedes(const Operator& a, Index i, const Operator& b, Index j);
 
 class Schedule {
  public:
-  Schedule(const Collection& rows, const Collection& columns, Layout layout);
+  // Layout::kTriangle takes no columns.
+  Schedule(Members rows, Members columns, Layout layout, Precision precision);
 
   Index tasks() const { return tasks_; }
   double flops() const { return flops_; }
-  // The tiles of a task, each small enough for its inner products to stay in the cache.
-  void tiles_of(Index task, std::vector<Block>& tiles) const;
+  void tiles_of(Index task, Tiles& tiles) const;
+  // Not for Layout::kPaired.
+  std::vector<Range> strips() const;
 
  private:
-  struct Ordering {
-    Ordering(const Collection& source, bool by_shape);
-    Range all() const { return {operators, indices}; }
-
-    std::vector<const Operator*> operators;
-    std::vector<Index> indices;
-  };
-
+  Index strip_capacity(const Operator& first) const;
   void cut_strips();
-  const Ordering& columns() const { return layout_ == Layout::kTriangle ? rows_ : columns_; }
+  void pair_up(Index task, Tiles& tiles) const;
+  const Members& columns() const { return layout_ == Layout::kTriangle ? rows_ : columns_; }
 
   Layout layout_;
-  Ordering rows_, columns_;
+  int lanes_;
+  Members rows_, columns_;
   std::vector<Index> strip_starts_;
   Index rows_per_task_ = 1, tasks_per_strip_ = 1, tasks_ = 0;
   double flops_ = 0;

@@ -1,11 +1,7 @@
 // Where finished distances go.
 #pragma once
 
-#include <atomic>
-#include <mutex>
 #include <span>
-#include <utility>
-#include <vector>
 
 #include "support/job.hpp"
 
@@ -24,8 +20,9 @@ class Sink {
  public:
   virtual ~Sink() = default;
   virtual void store(const Distances& distances) = 0;
-  // Writes for each column the distance past which the pair is of no interest, if there is one.
-  virtual bool write_cutoffs(Index, std::span<const Index>, double*) const { return false; }
+  // Writes for each index the distance past which its pairs are of no interest to it, if the sink
+  // has such cutoffs.
+  virtual bool write_cutoffs(std::span<const Index>, double*) const { return false; }
 };
 
 // An array of float or double, indexed [blend][row][column] with steps in elements.
@@ -55,27 +52,19 @@ class MatrixSink final : public Sink {
   Index size_;
 };
 
-// Keeps each query's k nearest. Ties go to the lower index, so the order of arrival is immaterial.
-class NeighbourSink final : public Sink {
+// For paired jobs, whose tiles hold one value for each row. It writes [blend][row].
+class PairedSink final : public Sink {
  public:
-  NeighbourSink(Index queries, Index k, bool rows_are_queries, bool columns_are_queries);
-  void store(const Distances& distances) override;
-  bool write_cutoffs(Index row, std::span<const Index> columns, double* out) const override;
-
-  // Writes (queries, k) arrays, nearest first.
-  void finish(double* distances, Index* indices);
+  PairedSink(double* out, Index size) : out_(out), size_(size) {}
+  void store(const Distances& tile) override {
+    for (std::size_t k = 0; k < tile.rows.size(); ++k) {
+      out_[tile.blend * size_ + tile.rows[k]] = tile.values[k];
+    }
+  }
 
  private:
-  using Neighbour = std::pair<double, Index>;
-
-  double cutoff(Index query) const { return cutoffs_[query].load(std::memory_order_relaxed); }
-  void offer(Index query, Neighbour candidate);
-
-  Index k_;
-  bool rows_are_queries_, columns_are_queries_;
-  std::vector<Neighbour> heaps_;
-  std::vector<std::atomic<double>> cutoffs_;
-  std::mutex locks_[256];
+  double* out_;
+  Index size_;
 };
 
 }  // namespace sgot

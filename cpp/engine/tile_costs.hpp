@@ -8,40 +8,76 @@
 
 namespace sgot {
 
+template <class Real>
 class TileCosts {
  public:
-  TileCosts(const Metric& metric, Job& job)
-      : costs(metric),
+  TileCosts(const Metric& metric, Precision precision, Job& job, RouteCounts& routes)
+      : costs(metric, precision, routes),
         with_vectors_(std::ranges::any_of(metric.blends, &Blend::subspace_weight)),
-        products_{Products(job), Products(job)} {}
+        products_{Products<Real>(job, &ahead_), Products<Real>(job, &ahead_)} {}
 
-  // Calls visit(row, pairing) for each row of the tile once `costs` has measured it.
+  // Calls visit(row, pairing) for each row of the tile once `costs` has measured it. The rows of a
+  // paired tile are measured together, as row 0.
   template <class Visit>
   void for_each_row(const Block& tile, bool fold, Visit visit) {
-    if (tile.strip.operators.data() != packed_) strip.pack(tile.strip.operators, with_vectors_);
-    packed_ = tile.strip.operators.data();
+    const Shape& shape = tile.strip.operators[0]->shape;
+    const auto pairing_with = [&](const Operator* row) {
+      return fold ? pairing_of(row->shape, shape) : Pairing::kAtoms;
+    };
+    const bool with_atoms = std::ranges::any_of(tile.rows.operators, [&](const Operator* row) {
+      return pairing_with(row) == Pairing::kAtoms;
+    });
+    if (tile.is_paired || !is_reusable_ || with_atoms > has_atoms_ ||
+        !std::ranges::equal(tile.strip.operators, strip.operators())) {
+      pack(tile.strip.operators, tile.is_paired, with_atoms, strip, panels_);
+      is_reusable_ = !tile.is_paired, has_atoms_ = with_atoms;
+    }
+    ahead_.clear();
+    if (const Block* next = tile.next) {
+      if (next->strip.operators.data() != tile.strip.operators.data())
+        ahead_.add(next->strip.operators);
+      ahead_.add(next->rows.operators);
+    }
+    if (tile.is_paired) pack(tile.rows.operators, true, with_atoms, rows, row_panels_);
     for (const Side side : {kRight, kLeft}) {
-      if (with_vectors_) products_[side].multiply(tile.rows.operators, side, strip.panels(side));
+      if (!with_vectors_) break;
+      tile.is_paired ? products_[side].multiply_lanewise(row_panels_[side], panels_[side])
+                     : products_[side].multiply(tile.rows.operators, side, panels_[side]);
     }
     int columns_before = 0;
-    for (int k = 0; k < tile.rows.size(); ++k) {
+    for (int k = 0; k < (tile.is_paired ? 1 : tile.rows.size()); ++k) {
       const Operator& row = *tile.rows.operators[k];
-      const ProductBlock blocks[] = {products_[kRight].block(columns_before),
-                                     products_[kLeft].block(columns_before)};
-      const Pairing pairing = fold ? pairing_of(row.shape, strip.shape()) : Pairing::kAtoms;
-      costs.measure(row, strip, with_vectors_ ? blocks : nullptr, pairing, tile.first_lane(k));
+      const Pairing pairing = pairing_with(&row);
+      if (!tile.is_paired) rows.repeat(row, pairing == Pairing::kAtoms);
+      const ProductBlock<Real> blocks[] = {products_[kRight].block(columns_before),
+                                           products_[kLeft].block(columns_before)};
+      costs.measure(rows, strip, with_vectors_ ? blocks : nullptr, pairing, tile.first_lane(k));
+      ahead_.fetch(row.bytes() / kCacheLine);
       visit(k, pairing);
-      columns_before += row.shape.columns();
+      columns_before += rows.shape().columns();
     }
   }
 
-  Strip strip;
-  GroundCosts costs;
+  Strip<Real> rows, strip;
+  GroundCosts<Real> costs;
 
  private:
+  void pack(Operators operators, bool whole_vectors, bool with_atoms, Strip<Real>& into,
+            Panels<Real>* panels) {
+    for (const Operator* item : operators) {
+      if (!whole_vectors) prefetch(item->memory.get(), item->bytes());
+    }
+    for (const Side side : {kRight, kLeft}) {
+      if (with_vectors_) panels[side].pack(operators, side, whole_vectors);
+    }
+    into.pack(operators, with_atoms);
+  }
+
   const bool with_vectors_;
-  const Operator* const* packed_ = nullptr;
-  Products products_[2];
+  bool is_reusable_ = false, has_atoms_ = false;  // of the packed strip
+  Lookahead ahead_;
+  Panels<Real> panels_[2], row_panels_[2];
+  Products<Real> products_[2];
 };
 
 }  // namespace sgot

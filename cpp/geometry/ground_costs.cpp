@@ -4,150 +4,219 @@
 #include <bit>
 #include <cmath>
 
-#include "geometry/atom_cost.hpp"
+#include "geometry/eigenspaces.hpp"
 #include "geometry/formulas.hpp"
-#include "geometry/principal_angles.hpp"
 #include "geometry/vectors.hpp"
 
 namespace sgot {
 namespace {
 
+template <class Real>
 struct Squares {
-  Lanes direct, crossed;
+  LanesOf<Real> direct, crossed;
 };
 
 // |<x, y>|^2 and |<x, conj y>|^2 for x = a + ib and y = c + id.
-template <bool HasB, bool HasD>
-inline Squares squared_products(const double* ac_at, std::ptrdiff_t row_step, int column_step) {
-  const Lanes ac = load(ac_at);
+template <bool HasB, bool HasD, class Real>
+inline Squares<Real> squared_products(const Real* ac_at, std::ptrdiff_t row_step, int column_step) {
+  using V = LanesOf<Real>;
+  const V ac = load(ac_at);
   if constexpr (HasB && HasD) {
-    const Lanes ad = load(ac_at + column_step), bc = load(ac_at + row_step);
-    const Lanes bd = load(ac_at + row_step + column_step);
-    const auto squared = [](Lanes re, Lanes im) { return xsimd::fma(re, re, im * im); };
+    const V ad = load(ac_at + column_step), bc = load(ac_at + row_step);
+    const V bd = load(ac_at + row_step + column_step);
+    const auto squared = [](V re, V im) { return xsimd::fma(re, re, im * im); };
     return {squared(ac + bd, ad - bc), squared(ac - bd, ad + bc)};
   } else if constexpr (HasB || HasD) {
-    const Lanes other = load(ac_at + (HasB ? row_step : column_step));
-    const Lanes squared = xsimd::fma(ac, ac, other * other);
+    const V other = load(ac_at + (HasB ? row_step : column_step));
+    const V squared = xsimd::fma(ac, ac, other * other);
     return {squared, squared};
   } else {
     return {ac * ac, ac * ac};
   }
 }
 
+// The most that a squared product can be, if the product itself is off by at most `error`.
+template <class Number>
+Number at_most(Number squared, Number error) {
+  return squared + error * (squared + (Number(1) + error));
+}
+
 }  // namespace
 
 Pairing pairing_of(const Shape& a, const Shape& b) {
   if (a.closed && b.closed) return Pairing::kFolded;
-  const bool shared_slots = a.has_twins || b.has_twins || a.has_subspaces || b.has_subspaces;
-  return shared_slots ? Pairing::kAtoms : Pairing::kDirect;
+  return a.has_twins || b.has_twins ? Pairing::kAtoms : Pairing::kDirect;
 }
 
-Lanes GroundCosts::refine_small_angles(Lanes sin2, int i, int j, int lane, bool crossed) const {
-  double values[kLanes];
-  store(values, xsimd::max(sin2, Lanes(0.0)));
-  for (auto small = (sin2 < kSmallSineSquared).mask(); small; small &= small - 1) {
+template <class Real>
+LanesOf<Real> GroundCosts<Real>::refine_small_angles(V sin2, int i, int j, int lane,
+                                                     bool crossed) const {
+  Real values[kLanesOf<Real>];
+  store(values, xsimd::max(sin2, V(0)));
+  for (auto small = (sin2 < V(kSmallSineSquared)).mask(); small; small &= small - 1) {
     const int at = lane + std::countr_zero(small);
     if (at < first_lane_ || at >= strip_->size()) continue;
+    const Operator &row = (*rows_)[at], &other = (*strip_)[at];
+    if (row.slots[i].multiplicity != 1 || other.slots[j].multiplicity != 1) continue;
     const auto side_sine = [&](Side side) {
-      const Complex product = products_[side].at(row_->shape, i, strip_->shape(), j, at, crossed);
-      return small_sine_squared(row_->vector(side, i),
-                                (*strip_)[at].vector(side, j).conjugated_if(crossed), product,
-                                row_->stride);
+      const Complex product = products_[side].at(row.shape, i, other.shape, j, at, crossed);
+      return small_sine_squared(row.vector(side, i), other.vector(side, j).conjugated_if(crossed),
+                                product, row.stride);
     };
-    values[at - lane] = joint_sine_squared(side_sine(kRight), side_sine(kLeft));
+    values[at - lane] = static_cast<Real>(joint_sine_squared(side_sine(kRight), side_sine(kLeft)));
   }
   return load(values);
 }
 
+template <class Real>
 template <class Formula, bool ComplexRow, bool ComplexColumn, bool Crossed>
-void GroundCosts::measure_slots(Formula formula, int i, int j_begin, int j_end) {
+void GroundCosts<Real>::measure_slots(Formula formula, int i, int j_begin, int j_end) {
   const int lanes = strip_->lanes();
-  const Lanes re(row_->slots[i].eigenvalue.real()), im(row_->slots[i].eigenvalue.imag());
-  const Lanes real_scale(metric_.real_scale), imag_scale(metric_.imag_scale);
+  const auto row_re = rows_->field(kRealPart, i), row_im = rows_->field(kImaginaryPart, i);
+  const V real_scale(metric_.real_scale), imag_scale(metric_.imag_scale), error(product_error_);
   const std::size_t crossed = plane_size_;
+  const bool screens = is_screen();
   for (int j = j_begin; j < j_end; ++j) {
-    const double *other_re = strip_->real_parts(j), *other_im = strip_->imaginary_parts(j);
-    double* gaps = gaps_.data() + index(i, j);
-    for (int lane = 0; lane < lanes; lane += kLanes) {
-      const Lanes real_gap = real_scale * (re - load(other_re + lane));
-      const Lanes other = load(other_im + lane);
+    const auto other_re = strip_->field(kRealPart, j), other_im = strip_->field(kImaginaryPart, j);
+    Real* gaps = gaps_.data() + index(i, j);
+    for (int lane = 0; lane < lanes; lane += kLanesOf<Real>) {
+      const V real_gap = real_scale * (row_re.split(lane) - other_re.split(lane));
+      const Split<Real> im = row_im.split(lane), other = other_im.split(lane);
+      const V imag_gap = imag_scale * (im - other);
       // Square roots are what this loop waits for, and two real eigenvalues need none.
-      const bool is_level = !ComplexRow && !ComplexColumn && xsimd::all(im == other);
-      store(gaps + lane,
-            is_level ? xsimd::abs(real_gap) : hypotenuse(real_gap, imag_scale * (im - other)));
+      const bool is_level = !ComplexRow && !ComplexColumn && xsimd::all(imag_gap == V(0));
+      store(gaps + lane, is_level ? xsimd::abs(real_gap) : hypotenuse(real_gap, imag_gap));
       if (Crossed) store(gaps + crossed + lane, hypotenuse(real_gap, imag_scale * (im + other)));
     }
     if (!products_) continue;
 
-    const int row_column = row_->shape.column_of(i), column = strip_->shape().column_of(j);
-    const double* right = products_[kRight].at(row_column, column);
-    const double* left = products_[kLeft].at(row_column, column);
+    const int row_column = rows_->shape().column_of(i), column = strip_->shape().column_of(j);
+    const Real* right = products_[kRight].at(row_column, column);
+    const Real* left = products_[kLeft].at(row_column, column);
     const std::ptrdiff_t row_step = products_->row_step;
     const int column_step = products_->column_step;
-    double* distances = distances_.data() + index(i, j);
-    for (int lane = 0; lane < lanes; lane += kLanes) {
-      const auto distance = [&](Lanes cos2, bool is_crossed) {
-        Lanes sin2 = 1.0 - cos2;
-        if (const auto small = sin2 < kSmallSineSquared; xsimd::any(small)) [[unlikely]] {
+    Real* distances = distances_.data() + index(i, j);
+    for (int lane = 0; lane < lanes; lane += kLanesOf<Real>) {
+      const auto distance = [&](V right_square, V left_square, bool is_crossed) {
+        V cos2 = screens
+                     ? xsimd::min(V(1), at_most(right_square, error) * at_most(left_square, error))
+                     : right_square * left_square;
+        V sin2 = V(1) - cos2;
+        const auto small = sin2 < V(kSmallSineSquared);
+        if (!screens && xsimd::any(small)) [[unlikely]] {
           sin2 = refine_small_angles(sin2, i, j, lane, is_crossed);
-          cos2 = xsimd::select(small, 1.0 - sin2, cos2);
+          cos2 = xsimd::select(small, V(1) - sin2, cos2);
         }
         return formula(sin2, cos2);
       };
-      const auto squares = [&](const double* side) {
+      const auto squares = [&](const Real* side) {
         return squared_products<ComplexRow, ComplexColumn>(side + lane, row_step, column_step);
       };
-      const Squares r = squares(right), l = squares(left);
-      store(distances + lane, distance(r.direct * l.direct, false));
-      if (Crossed) store(distances + crossed + lane, distance(r.crossed * l.crossed, true));
+      const Squares<Real> r = squares(right), l = squares(left);
+      store(distances + lane, distance(r.direct, l.direct, false));
+      if (Crossed) store(distances + crossed + lane, distance(r.crossed, l.crossed, true));
     }
   }
 }
 
-void GroundCosts::measure(const Operator& row, const Strip& strip, const ProductBlock* products,
-                          Pairing pairing, int first_lane) {
-  row_ = &row, strip_ = &strip, products_ = products, pairing_ = pairing, first_lane_ = first_lane;
-  plane_size_ = index(row.shape.slots(), 0);
-  for (Scratch* planes : {&gaps_, &distances_, &costs_}) planes->reserve(2 * plane_size_);
+template <class Real>
+double GroundCosts<Real>::subspace_distance(int lane, int i, int j, bool crossed) const {
+  const Operator &a = (*rows_)[lane], &b = (*strip_)[lane];
+  const Eigenspace ours{a, i, false}, theirs{b, j, crossed};
+  const auto product = [&](Side side, int m, int n) {
+    return products_[side].at(a.shape, i + m, b.shape, j + n, lane, crossed);
+  };
+  if (metric_.grassmann != Grassmann::kChordal) {
+    return distance_by_angles(metric_, ours, theirs, product, routes_);
+  }
+  // The chordal distance needs only the sum of the squared cosines, and so no angles.
+  double cosines = 1;
+  for (const Side side : {kRight, kLeft}) {
+    double sum = 0;
+    for (int m = 0; m < ours.multiplicity(); ++m) {
+      for (int n = 0; n < theirs.multiplicity(); ++n) {
+        const double squared = squared_size(product(side, m, n));
+        sum += is_screen() ? at_most(squared, product_error_) : squared;
+      }
+    }
+    cosines *= sum;
+  }
+  const double wider = std::max(ours.multiplicity(), theirs.multiplicity()), angles = wider * wider;
+  if (!is_screen() && angles - cosines < kSmallSineSquared * angles) {
+    return close_chordal_distance(ours, theirs);
+  }
+  return std::sqrt(std::max(0.0, angles - cosines));
+}
+
+template <class Real>
+void GroundCosts<Real>::measure_subspaces(int lane) {
+  const Operator &a = (*rows_)[lane], &b = (*strip_)[lane];
+  for (int i = 0; i < a.shape.slots(); i += a.slots[i].multiplicity) {
+    for (int j = 0; j < b.shape.slots(); j += b.slots[j].multiplicity) {
+      if (a.slots[i].multiplicity == 1 && b.slots[j].multiplicity == 1) continue;
+      const bool crosses = is_crossed(i >= a.shape.real_slots, j >= b.shape.real_slots);
+      for (int crossed = 0; crossed <= int{crosses}; ++crossed) {
+        distances_.data()[index(i, j, crossed) + lane] =
+            static_cast<Real>(subspace_distance(lane, i, j, crossed));
+      }
+    }
+  }
+}
+
+template <class Real>
+void GroundCosts<Real>::measure(const Strip<Real>& rows, const Strip<Real>& strip,
+                                const ProductBlock<Real>* products, Pairing pairing,
+                                int first_lane) {
+  rows_ = &rows, strip_ = &strip, products_ = products, pairing_ = pairing,
+  first_lane_ = first_lane;
+  product_error_ = product_error(strip[0].dim);
+  plane_size_ = index(rows.shape().slots(), 0);
+  for (ScratchOf<Real>* planes : {&gaps_, &distances_, &costs_}) planes->reserve(2 * plane_size_);
 
   const int reals = strip.shape().real_slots, slots = strip.shape().slots();
   with_grassmann(metric_, [&]<class Formula>(Formula formula) {
-    const auto measure_row = [&]<bool ComplexRow>(int i) {
+    const auto measure_part = [&]<bool ComplexRow, bool ComplexColumn>(int i, int begin, int end) {
       // Folded operators store the upper half-plane, where a real vector's nearer partner lies.
-      if (pairing == Pairing::kAtoms) {
-        measure_slots<Formula, ComplexRow, false, true>(formula, i, 0, reals);
-      } else {
-        measure_slots<Formula, ComplexRow, false, false>(formula, i, 0, reals);
-      }
-      if (pairing == Pairing::kAtoms || (pairing == Pairing::kFolded && ComplexRow)) {
-        measure_slots<Formula, ComplexRow, true, true>(formula, i, reals, slots);
-      } else {
-        measure_slots<Formula, ComplexRow, true, false>(formula, i, reals, slots);
-      }
+      is_crossed(ComplexRow, ComplexColumn)
+          ? measure_slots<Formula, ComplexRow, ComplexColumn, true>(formula, i, begin, end)
+          : measure_slots<Formula, ComplexRow, ComplexColumn, false>(formula, i, begin, end);
     };
-    int i = 0;
-    for (; i < row.shape.real_slots; ++i) measure_row.template operator()<false>(i);
-    for (; i < row.shape.slots(); ++i) measure_row.template operator()<true>(i);
+    const auto measure_row = [&]<bool ComplexRow>(int i) {
+      if (reals > 0) measure_part.template operator()<ComplexRow, false>(i, 0, reals);
+      if (reals < slots) measure_part.template operator()<ComplexRow, true>(i, reals, slots);
+    };
+    for (int i = 0; i < rows.shape().slots(); ++i) {
+      if (!rows.has_atom(i, false)) continue;
+      i < rows.shape().real_slots ? measure_row.template operator()<false>(i)
+                                  : measure_row.template operator()<true>(i);
+    }
   });
+  if (products && (rows.shape().has_subspaces || strip.shape().has_subspaces)) {
+    for (int lane = first_lane; lane < strip.size(); ++lane) measure_subspaces(lane);
+  }
 }
 
-void GroundCosts::blend(Blend blend) {
-  blend_ = blend;
-  with_cost_formula(blend, metric_.q, [&](auto formula) {
-    const double *gaps = gaps_.data(), *distances = distances_.data();
-    double* costs = costs_.data();
+template <class Real>
+void GroundCosts<Real>::blend(Blend blend) {
+  if (is_screen()) {
+    blend.eigenvalue_weight *= 1 - kScreenSlack;
+    blend.subspace_weight *= 1 - kScreenSlack;
+  }
+  with_cost_formula<V>(blend, metric_.q, [&](auto formula) {
+    const Real *gaps = gaps_.data(), *distances = distances_.data();
+    Real* costs = costs_.data();
     const std::size_t crossed = plane_size_;
     const auto cost = [=](std::size_t at) {
       return formula(load(gaps + at), load(distances + at));
     };
     std::size_t at = 0;
     const auto fill_to = [&](std::size_t end) {
-      for (; at < end; at += kLanes) store(costs + at, cost(at));
+      for (; at < end; at += kLanesOf<Real>) store(costs + at, cost(at));
     };
     if (pairing_ == Pairing::kFolded) {
-      for (int i = row_->shape.real_slots; i < row_->shape.slots(); ++i) {
+      for (int i = rows_->shape().real_slots; i < rows_->shape().slots(); ++i) {
         fill_to(index(i, strip_->shape().real_slots));
-        for (const std::size_t end = index(i + 1, 0); at < end; at += kLanes) {
+        for (const std::size_t end = index(i + 1, 0); at < end; at += kLanesOf<Real>) {
           store(costs + at, xsimd::min(cost(at), cost(crossed + at)));
         }
       }
@@ -156,43 +225,25 @@ void GroundCosts::blend(Blend blend) {
   });
 }
 
-double GroundCosts::subspace_cost(const Atom& in_row, const Operator& other,
-                                  const Atom& in_other) const {
-  const Complex gap = row_->eigenvalue(in_row) - other.eigenvalue(in_other);
-  const auto angles =
-      products_ ? principal_angles(*row_, in_row, other, in_other) : std::vector<Angle>();
-  return atom_cost(metric_, blend_, gap, angles).total;
-}
-
-void GroundCosts::gather(int lane, double* out, std::ptrdiff_t row_step) const {
-  const double* costs = costs_.data() + lane;
-  if (pairing_ != Pairing::kAtoms) {
-    const int rows = row_->shape.slots(), columns = strip_->shape().slots();
-    const int lanes = strip_->lanes();
-    for (int i = 0; i < rows; ++i, out += row_step) {
-      for (int j = 0; j < columns; ++j, costs += lanes) out[j] = *costs;
-    }
-    return;
-  }
-  const Operator& other = (*strip_)[lane];
-  const std::size_t columns = other.atoms.size();
-  offsets_.resize(2 * columns);
-  for (std::size_t j = 0; j < columns; ++j) {
-    const Atom& b = other.atoms[j];
-    offsets_[j] = index(0, b.slot, b.conjugated);
-    offsets_[columns + j] = index(0, b.slot, !b.conjugated);
-  }
-  const bool has_subspaces = row_->shape.has_subspaces || other.shape.has_subspaces;
-  for (const Atom& a : row_->atoms) {
-    const double* line = costs + index(a.slot, 0);
-    const std::size_t* offsets = offsets_.data() + a.conjugated * columns;
-    for (std::size_t j = 0; j < columns; ++j) out[j] = line[offsets[j]];
-    for (std::size_t j = 0; has_subspaces && j < columns; ++j) {
-      const Atom& b = other.atoms[j];
-      if (a.multiplicity > 1 || b.multiplicity > 1) out[j] = subspace_cost(a, other, b);
+template <class Real>
+void GroundCosts<Real>::gather(int lane, double* out, std::ptrdiff_t row_step) const {
+  const Operator &row = (*rows_)[lane], &other = (*strip_)[lane];
+  // Two offsets for each column: for a row as stored, and for a conjugated one.
+  offsets_.clear();
+  for_each_site(other, pairing_, [&](int slot, bool conjugated, double) {
+    offsets_.push_back(index(0, slot, conjugated));
+    offsets_.push_back(index(0, slot, !conjugated));
+  });
+  for_each_site(row, pairing_, [&](int slot, bool conjugated, double) {
+    const Real* line = costs_.data() + index(slot, 0) + lane;
+    for (std::size_t j = 0; 2 * j < offsets_.size(); ++j) {
+      out[j] = line[offsets_[2 * j + conjugated]];
     }
     out += row_step;
-  }
+  });
 }
+
+template class GroundCosts<float>;
+template class GroundCosts<double>;
 
 }  // namespace sgot

@@ -19,7 +19,7 @@ std::vector<Angle> side_angles(const Operator& a, const Atom& wide, const Operat
     double cos2 = 0;
     for (int member = 0; member < wide.multiplicity; ++member) {
       product = inner_product(a.vector(side, wide, member), y, a.stride);
-      cos2 += product.real() * product.real() + product.imag() * product.imag();
+      cos2 += squared_size(product);
     }
     if (1 - cos2 >= kSmallSineSquared) return {{1 - cos2, cos2}};
     if (wide.multiplicity == 1) {

@@ -5,51 +5,55 @@
 // in place and the other from panels that are packed once for thousands of products.
 #pragma once
 
-#include <span>
+#include <vector>
 
+#include "geometry/lookahead.hpp"
 #include "spectrum/operator.hpp"
 #include "support/job.hpp"
 #include "support/simd.hpp"
 
 namespace sgot {
 
-using Operators = std::span<const Operator* const>;
-
 // One side's columns of operators of one shape, ordered [column][operator] so that neighbouring
 // products belong to neighbouring operators, and cut into panels as wide as the kernel.
+template <class Real>
 class Panels {
  public:
   static constexpr int kVectors = 3;
-  static constexpr int kWidth = kVectors * kLanes;
+  static constexpr int kWidth = kVectors * kLanesOf<Real>;
 
-  void pack(Operators operators, Side side);
+  // With `whole_vectors`, each column of the operators starts a vector of its own.
+  void pack(Operators operators, Side side, bool whole_vectors = false);
 
-  int operators() const { return operators_; }
+  int columns() const { return columns_; }
+  // From one column of an operator to its next.
+  int spacing() const { return spacing_; }
   int width() const { return width_; }
   int dim() const { return dim_; }
   // The panel whose first column is `start`, as [dim][width_at(start)].
-  const double* panel(int start) const { return values_.data() + std::size_t{1} * start * dim_; }
+  const Real* panel(int start) const { return values_.data() + std::size_t{1} * start * dim_; }
   int width_at(int start) const { return std::min(kWidth, width_ - start); }
 
  private:
-  int operators_ = 0, width_ = 0, dim_ = 0;
+  int columns_ = 0, spacing_ = 0, width_ = 0, dim_ = 0;
   std::vector<const double*> sources_;
-  Scratch values_;
+  ScratchOf<Real> values_;
 };
 
-// The products of one row operator with every operator of the panels.
+// The products of one row operator, or of one in each lane, with every operator of the panels.
+template <class Real>
 struct ProductBlock {
-  const double* values;
+  const Real* values;
   std::ptrdiff_t row_step;
   int column_step;
 
-  const double* at(int row_column, int panel_column) const {
+  const Real* at(int row_column, int panel_column) const {
     return values + row_column * row_step + panel_column * column_step;
   }
 
   // The inner product of row slot i with slot j of one operator, or with its conjugate.
   Complex at(const Shape& rows, int i, const Shape& columns, int j, int lane, bool crossed) const {
-    const double* ac = at(rows.column_of(i), columns.column_of(j)) + lane;
+    const Real* ac = at(rows.column_of(i), columns.column_of(j)) + lane;
     const bool has_b = i >= rows.real_slots, has_d = j >= columns.real_slots;
     const double sign = crossed ? -1 : 1;
     const double ad = has_d ? sign * ac[column_step] : 0;
@@ -59,21 +63,31 @@ struct ProductBlock {
   }
 };
 
+// Both ways of multiplying add the same terms in the same order, and so agree to the last bit.
+template <class Real>
 class Products {
  public:
-  explicit Products(Job& job) : job_(job) {}
+  explicit Products(Job& job, Lookahead* ahead = nullptr) : job_(job), ahead_(ahead) {}
 
-  void multiply(Operators rows, Side side, const Panels& panels);
+  // Every row with every operator of the panels.
+  void multiply(Operators rows, Side side, const Panels<Real>& panels);
+
+  // Each operator with the one in the same lane. Both are packed in whole vectors.
+  void multiply_lanewise(const Panels<Real>& rows, const Panels<Real>& panels);
 
   // The block of the row operator whose columns follow `columns_before` of the other rows'.
-  ProductBlock block(int columns_before) const {
+  ProductBlock<Real> block(int columns_before) const {
     return {values_.data() + columns_before * row_step_, row_step_, column_step_};
   }
 
  private:
+  void list_columns(Operators rows, Side side);
+  Real* reserve(int rows, int width, const Panels<Real>& panels);
+
   Job& job_;
-  std::vector<const double*> sources_;
-  Scratch values_;
+  Lookahead* ahead_;
+  std::vector<const Real*> sources_;
+  ScratchOf<Real> values_, narrowed_;
   std::ptrdiff_t row_step_ = 0;
   int column_step_ = 0;
 };

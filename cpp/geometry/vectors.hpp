@@ -14,6 +14,9 @@ inline constexpr double kSmallSineSquared = 1.0 / 16;
 // 1 - cos^2 cos'^2 for the right and the left angle, without the cancellation.
 inline double joint_sine_squared(double right, double left) { return right + left * (1 - right); }
 
+// Without -ffast-math, std::norm takes a square root and squares it.
+inline double squared_size(Complex z) { return z.real() * z.real() + z.imag() * z.imag(); }
+
 struct ComplexLanes {
   Lanes re{0.0}, im{0.0};
 
@@ -23,6 +26,11 @@ struct ComplexLanes {
   void add_product(const ComplexLanes& conjugated, const ComplexLanes& other) {
     re += conjugated.re * other.re + conjugated.im * other.im;
     im += conjugated.re * other.im - conjugated.im * other.re;
+  }
+  // This, less `factor` times `other`.
+  ComplexLanes less(Complex factor, const ComplexLanes& other) const {
+    return {re - factor.real() * other.re + factor.imag() * other.im,
+            im - factor.real() * other.im - factor.imag() * other.re};
   }
   Complex sum() const { return {xsimd::reduce_add(re), xsimd::reduce_add(im)}; }
 };
@@ -39,18 +47,15 @@ inline Complex inner_product(VectorView a, VectorView b, int stride) {
 // The squared sine of the angle between a and b, given product = a^H b. It comes from the residual
 // of b, which keeps the digits that 1 - |product|^2 loses.
 inline double small_sine_squared(VectorView a, VectorView b, Complex product, int stride) {
-  const Lanes re(product.real()), im(product.imag());
   Lanes length(0.0);
   ComplexLanes along;  // what the rounding of `product` left of a in the residual
   for (int k = 0; k < stride; k += kLanes) {
-    const ComplexLanes x = ComplexLanes::at(a, k), y = ComplexLanes::at(b, k);
-    const ComplexLanes residual{y.re - re * x.re + im * x.im, y.im - re * x.im - im * x.re};
+    const ComplexLanes x = ComplexLanes::at(a, k),
+                       residual = ComplexLanes::at(b, k).less(product, x);
     length += residual.re * residual.re + residual.im * residual.im;
     along.add_product(x, residual);
   }
-  const Complex left_over = along.sum();
-  const double result = xsimd::reduce_add(length) - left_over.real() * left_over.real() -
-                        left_over.imag() * left_over.imag();
+  const double result = xsimd::reduce_add(length) - squared_size(along.sum());
   return result > kRoundingSine * kRoundingSine ? result : 0;
 }
 

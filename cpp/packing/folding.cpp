@@ -61,22 +61,24 @@ struct Role {
 std::vector<Role> assign_roles(const Draft& draft) {
   const auto groups = draft.groups();
   std::vector<Role> roles(groups.size());
-  const auto is_free = [&](int g) {
-    return groups[g].columns.size() == 1 && !roles[g].has_twin && roles[g].twin < 0;
+  const auto is_free = [&](int g) { return !roles[g].has_twin && roles[g].twin < 0; };
+  const auto mirror = [&](int g, int h) {
+    return std::ranges::equal(groups[g].columns, groups[h].columns,
+                              [&](int a, int b) { return are_conjugate(draft, a, b); });
   };
   for (int g = 0; g < std::ssize(groups); ++g) {
     if (!is_free(g) || groups[g].eigenvalue.imag() <= 0 || groups[g].at_nyquist) continue;
     for (int h = 0; h < std::ssize(groups) && !roles[g].has_twin; ++h) {
       if (groups[h].eigenvalue.imag() < 0 &&
           nearly_equal(groups[g].eigenvalue, std::conj(groups[h].eigenvalue)) && is_free(h) &&
-          are_conjugate(draft, groups[g].columns[0], groups[h].columns[0])) {
+          mirror(g, h)) {
         roles[g].has_twin = true;
         roles[h].twin = g;
       }
     }
   }
   for (int g = 0; g < std::ssize(groups); ++g) {
-    roles[g].real = is_free(g) && are_conjugate(draft, groups[g].columns[0], groups[g].columns[0]);
+    roles[g].real = is_free(g) && mirror(g, g);
   }
   return roles;
 }
@@ -103,11 +105,14 @@ class Folder {
     auto second_half = out_.atoms.begin() + std::ssize(groups_);
     for (int g = 0; g < std::ssize(groups_); ++g) {
       const Draft::Group& group = groups_[g];
+      const auto conjugate_of = [g](const Atom& upper, double mass) {
+        return Atom{upper.slot, upper.multiplicity, true, mass, g};
+      };
       if (roles_[g].twin >= 0) {
-        out_.atoms[g] = {out_.atoms[roles_[g].twin].slot, 1, true, group.mass, g};
+        out_.atoms[g] = conjugate_of(out_.atoms[roles_[g].twin], group.mass);
       } else if (group.at_nyquist) {
         const Atom upper = out_.atoms[g];
-        *second_half++ = roles_[g].real ? Atom{upper.slot, 1, true, upper.mass, g} : store(g, true);
+        *second_half++ = roles_[g].real ? conjugate_of(upper, upper.mass) : store(g, true);
       }
       for (int member = 0; member < std::ssize(group.columns); ++member) {
         out_.modes[group.columns[member]] = {g, member, draft_.weight(group.columns[member])};
@@ -119,11 +124,11 @@ class Folder {
  private:
   void allocate() {
     for (int g = 0; g < std::ssize(groups_); ++g) {
+      const int multiplicity = static_cast<int>(groups_[g].columns.size());
       if (roles_[g].real) {
-        ++out_.shape.real_slots;
+        out_.shape.real_slots += multiplicity;
       } else if (roles_[g].twin < 0) {
-        const int copies = groups_[g].at_nyquist ? 2 : 1;
-        out_.shape.complex_slots += copies * static_cast<int>(groups_[g].columns.size());
+        out_.shape.complex_slots += (groups_[g].at_nyquist ? 2 : 1) * multiplicity;
       }
     }
     const std::size_t atoms =
@@ -157,7 +162,7 @@ class Folder {
           std::copy_n(draft_.vector(side, column).re, 2 * out_.stride, target);
         }
       }
-      out_.slots[filled_slots_++] = {eigenvalue, 0};
+      out_.slots[filled_slots_++] = {eigenvalue, 0, 0};
     }
     out_.radius = std::max({out_.radius, std::abs(eigenvalue.real()), std::abs(eigenvalue.imag())});
     return {first, static_cast<int>(group.columns.size()), false,
@@ -168,6 +173,7 @@ class Folder {
     Shape& shape = out_.shape;
     for (const Atom& atom : out_.atoms) {
       out_.slots[atom.slot].mass += atom.mass;
+      out_.slots[atom.slot].multiplicity = atom.multiplicity;
       out_.total_mass += atom.mass;
       shape.has_twins |= atom.conjugated;
       shape.has_subspaces |= atom.multiplicity > 1;
@@ -180,7 +186,7 @@ class Folder {
       });
       return own_conjugate || (twinned && nearly_equal(slot.mass, 2 * atom.mass));
     });
-    shape.unit_masses = shape.closed || !(shape.has_twins || shape.has_subspaces);
+    shape.unit_masses = !shape.has_subspaces && (shape.closed || !shape.has_twins);
     for (int slot = 0; slot < shape.slots(); ++slot) {
       shape.unit_masses &= out_.slots[slot].mass == shape.unit_mass(slot);
     }

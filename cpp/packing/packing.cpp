@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "geometry/products.hpp"
+#include "geometry/vectors.hpp"
 #include "packing/draft.hpp"
 #include "packing/folding.hpp"
 
@@ -33,7 +34,7 @@ class Packer {
     const Operator* only[] = {&packed};
     panels_.pack(only, kRight);
     products_.multiply(only, kLeft, panels_);
-    const ProductBlock block = products_.block(0);
+    const auto block = products_.block(0);
     for (int i = 0; i < std::ssize(packed.modes); ++i) {
       const Mode& left = packed.modes[i];
       const Atom& a = packed.atoms[left.atom];
@@ -44,7 +45,7 @@ class Packer {
         const Atom& b = packed.atoms[right.atom];
         const Complex overlap = block.at(packed.shape, a.slot + left.member, packed.shape,
                                          b.slot + right.member, 0, a.conjugated != b.conjugated);
-        const double squared = overlap.real() * overlap.real() + overlap.imag() * overlap.imag();
+        const double squared = squared_size(overlap);
         if (squared <= kLargestOverlap * kLargestOverlap) continue;
         throw BadItem{item, "left",
                       "is not dual to right: its column " + std::to_string(i) +
@@ -56,8 +57,8 @@ class Packer {
 
   const RawSpectra& raw_;
   Draft draft_;
-  Panels panels_;
-  Products products_;
+  Panels<double> panels_;
+  Products<double> products_;
 };
 
 }  // namespace

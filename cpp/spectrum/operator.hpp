@@ -3,6 +3,7 @@
 
 #include <complex>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -31,6 +32,7 @@ struct VectorView {
 struct Slot {
   Complex eigenvalue;
   double mass;
+  int multiplicity;  // of the atom that begins here; its further slots have 0, and no mass
 };
 
 // An eigenvalue with its eigenspace, which `multiplicity` orthonormal slots span from `slot` on.
@@ -64,7 +66,11 @@ struct Shape {
   int complex_slot_mass() const { return closed ? 2 : 1; }
   int unit_mass(int slot) const { return slot < real_slots ? 1 : complex_slot_mass(); }
   int total_units() const { return real_slots + complex_slot_mass() * complex_slots; }
-  auto operator<=>(const Shape&) const = default;
+  // A number for sorting. A rank is at most 5,000, so the counts fit in 14 bits each.
+  std::uint32_t key() const {
+    return real_slots << 18 | complex_slots << 4 | has_twins << 3 | closed << 2 |
+           has_subspaces << 1 | int{unit_masses};
+  }
 };
 
 struct Operator {
@@ -103,6 +109,8 @@ struct Operator {
     return atom.conjugated ? std::conj(slots[atom.slot].eigenvalue) : slots[atom.slot].eigenvalue;
   }
 };
+
+using Operators = std::span<const Operator* const>;
 
 // Operators are shared, so slicing and joining collections copies no vectors.
 struct Collection {

@@ -1,4 +1,4 @@
-// The vector of doubles native to the instruction set that this module is compiled for.
+// The vectors native to the instruction set that this module is compiled for.
 #pragma once
 
 #include <algorithm>
@@ -6,19 +6,32 @@
 #include <iterator>
 #include <limits>
 #include <memory>
+#include <type_traits>
 #include <xsimd/xsimd.hpp>
 
 namespace sgot {
 
-using Lanes = xsimd::batch<double>;
+template <class Real>
+using LanesOf = xsimd::batch<Real>;
+template <class Real>
+inline constexpr int kLanesOf = static_cast<int>(LanesOf<Real>::size);
+template <class Real>
+inline constexpr bool kIsSingle = std::is_same_v<Real, float>;
+
+using Lanes = LanesOf<double>;
 using LaneMask = Lanes::batch_bool_type;
-inline constexpr int kLanes = static_cast<int>(Lanes::size);
+inline constexpr int kLanes = kLanesOf<double>;
 
 inline constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-inline Lanes load(const double* from) { return Lanes::load_unaligned(from); }
+template <class Real>
+LanesOf<Real> load(const Real* from) {
+  return LanesOf<Real>::load_unaligned(from);
+}
+// A template would lose to xsimd::store, which the arguments bring in and which assumes alignment.
 inline void store(double* to, Lanes value) { value.store_unaligned(to); }
+inline void store(float* to, LanesOf<float> value) { value.store_unaligned(to); }
 
 // first, first + 1, ...
 inline Lanes count_from(int first) {
@@ -35,6 +48,13 @@ inline void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
+// Into the second-level cache only.
+inline void prefetch_for_later([[maybe_unused]] const void* address) {
+#if defined(__GNUC__)
+  __builtin_prefetch(address, 0, 2);
+#endif
+}
+
 // The start of some data, after which the processor reads ahead by itself.
 inline void prefetch(const void* address, std::size_t bytes) {
   for (std::size_t at = 0; at < std::min<std::size_t>(bytes, 4096); at += kCacheLine) {
@@ -48,28 +68,32 @@ constexpr int round_up(int count, int multiple = kLanes) {
 
 // Working memory that is reused from tile to tile. It only grows, and is all zeros when it has, so
 // that lanes past the end of the data hold harmless numbers.
-class Scratch {
+template <class Real>
+class ScratchOf {
  public:
-  double* reserve(std::size_t count) {
-    if (size_ < count + kLanes) grow(std::max(count + kLanes, size_ + size_ / 2));
+  Real* reserve(std::size_t count) {
+    count += kLanesOf<Real>;
+    if (size_ < count) grow(std::max(count, size_ + size_ / 2));
     return values_;
   }
-  double* data() { return values_; }
-  const double* data() const { return values_; }
+  Real* data() { return values_; }
+  const Real* data() const { return values_; }
 
  private:
   // Aligned by hand, because aligned allocation would be a tenth of a small call's time.
   void grow(std::size_t size) {
-    std::size_t bytes = size * sizeof(double) + kCacheLine;
-    memory_ = std::make_unique<double[]>(bytes / sizeof(double));
+    std::size_t bytes = size * sizeof(Real) + kCacheLine;
+    memory_ = std::make_unique<Real[]>(bytes / sizeof(Real));
     void* start = memory_.get();
-    values_ = static_cast<double*>(std::align(kCacheLine, size * sizeof(double), start, bytes));
+    values_ = static_cast<Real*>(std::align(kCacheLine, size * sizeof(Real), start, bytes));
     size_ = size;
   }
 
-  std::unique_ptr<double[]> memory_;
-  double* values_ = nullptr;
+  std::unique_ptr<Real[]> memory_;
+  Real* values_ = nullptr;
   std::size_t size_ = 0;
 };
+
+using Scratch = ScratchOf<double>;
 
 }  // namespace sgot

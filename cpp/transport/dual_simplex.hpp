@@ -9,18 +9,32 @@
 
 namespace sgot {
 
-// Rows and columns together. A cut has bits for 63, but past this shortest paths are quicker.
-inline constexpr int kMostSimplexNodes = 48;
+// Rows and columns together. A cut has bits for 31 or 63, but past 48 shortest paths are quicker.
+template <class Real>
+inline constexpr int kMostSimplexNodes = kIsSingle<Real> ? 31 : 48;
 
-// Each entry is a vector with one problem to a lane.
+template <class Real>
 struct LaneProblems {
   int rows, columns;
-  const double* costs;   // [row][column]; finite, and not negative
-  const double* masses;  // the rows', then the columns'; each side sums to 1
+  // Vectors with one problem to a lane. The masses of the rows and of the columns each sum to 1.
+  // The costs follow as [row][column]; they are finite, and not negative.
+  const Real* values;
+
+  static std::size_t size(int rows, int columns) {
+    return std::size_t{1} * (rows + columns + rows * columns) * kLanesOf<Real>;
+  }
+  const Real* costs() const { return values + (rows + columns) * kLanesOf<Real>; }
 };
 
 // Writes the mean cost of an optimal plan for the lanes in the mask `wanted`. Returns those that it
 // gave up on, because ties made it cycle or the optimum is lost in the rounding of larger costs.
-unsigned solve_by_dual_simplex(const LaneProblems& problems, unsigned wanted, double* means);
+template <class Real>
+unsigned solve_by_dual_simplex(const LaneProblems<Real>& problems, unsigned wanted,
+                               LanesOf<Real>& means);
+
+// Bounds that no rounding lifts above the optimum, and that lie within rounding of it. A lane stops
+// early once it is past its limit.
+LanesOf<float> bound_by_dual_simplex(const LaneProblems<float>& problems, unsigned wanted,
+                                     LanesOf<float> limits);
 
 }  // namespace sgot

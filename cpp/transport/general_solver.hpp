@@ -21,6 +21,8 @@ using GeneralSolver = std::function<std::vector<double>(const TransportBatch&, d
 struct Solvers {
   GeneralSolver general;
   bool use_shortcuts;
+  // A vector takes as long as about this many pairs do alone.
+  int fewest_for_lanes = 3;
 };
 
 }  // namespace sgot

@@ -4,74 +4,97 @@
 
 namespace sgot {
 
-void StripProblems::write_masses(const Operator& side, double scale, double* out) const {
-  if (pairing == Pairing::kAtoms) {
-    for (const Atom& atom : side.atoms) *out++ = scale * atom.mass;
-  } else {
-    for (const Slot& slot : side.slots) *out++ = scale * slot.mass;
+template <class Real>
+void LanePoser<Real>::prepare(const StripProblems<Real>& problems) {
+  const bool by_atoms = problems.pairing == Pairing::kAtoms;
+  const auto list = [&](const Strip<Real>& side, std::vector<Site>& sites, auto offset) {
+    sites.clear();
+    for (int slot = 0; slot < side.shape().slots(); ++slot) {
+      for (const bool twin : {false, true}) {
+        if (!side.has_atom(slot, twin) || (twin && !by_atoms)) continue;
+        const Field share = twin ? kTwinShare : by_atoms ? kAtomShare : kSlotShare;
+        sites.push_back({{offset(slot, twin), offset(slot, !twin)}, twin, side.field(share, slot)});
+      }
+    }
+  };
+  list(problems.rows, rows_, [&](int i, bool) { return problems.costs.index(i, 0); });
+  list(problems.strip, columns_,
+       [&](int j, bool crossed) { return problems.costs.index(0, j, crossed); });
+}
+
+template <class Real>
+template <class Visit>
+void LanePoser<Real>::for_each_cost(const Real* powers, Visit visit) const {
+  for (const Site& row : rows_) {
+    const Real* line = powers + row.offsets[0];
+    for (const Site& column : columns_) visit(line + column.offsets[row.conjugated]);
   }
 }
 
-void LanePoser::prepare(const StripProblems& problems) {
-  const auto& [row, strip, costs, pairing, first_lane, cutoffs] = problems;
-  const double per_mass = 1 / row.total_mass;
-  rows_.clear();
-  columns_.clear();
-  if (pairing != Pairing::kAtoms) {
-    for (int i = 0; i < row.shape.slots(); ++i) {
-      rows_.push_back({costs.index(i, 0), false, row.slots[i].mass * per_mass});
+template <class Real>
+template <class Out>
+LaneProblems<Out> LanePoser<Real>::pose(const Real* powers, int lane,
+                                        ScratchOf<Out>& memory) const {
+  const LaneProblems<Out> problems{rows(), columns(),
+                                   memory.reserve(LaneProblems<Out>::size(rows(), columns()))};
+  Out* out = memory.data();
+  const auto read = [](const Real* at) { return LanesOf<Out>::load_unaligned(at); };
+  const auto append = [&out](LanesOf<Out> value) {
+    store(std::exchange(out, out + kLanesOf<Out>), value);
+  };
+  for (const auto* sites : {&rows_, &columns_}) {
+    for (const Site& site : *sites) {
+      const Real* high = site.shares.at(lane);
+      append(std::is_same_v<Out, Real> ? read(high)
+                                       : read(high) + read(high + site.shares.low_offset));
     }
-    for (int j = 0; j < strip.shape().slots(); ++j) {
-      columns_.push_back({{costs.index(0, j)}, strip.shares(j)});
-    }
-    return;
   }
-  for (const Atom& atom : row.atoms) {
-    rows_.push_back({costs.index(atom.slot, 0), atom.conjugated, atom.mass * per_mass});
-  }
-  for (int j = 0; j < strip.shape().slots(); ++j) {
-    const std::size_t direct = costs.index(0, j), crossed = costs.index(0, j, true);
-    columns_.push_back({{direct, crossed}, strip.atom_shares(j, false)});
-    if (strip.has_twin(j)) columns_.push_back({{crossed, direct}, strip.atom_shares(j, true)});
-  }
+  for_each_cost(powers + lane, [&](const Real* cost) { append(read(cost)); });
+  return problems;
 }
 
-LaneProblems LanePoser::pose(const double* powers, int lane) {
-  const std::size_t sites = rows_.size() + columns_.size();
-  double* const masses = values_.reserve((sites + rows_.size() * columns_.size()) * kLanes);
-  double* out = masses;
-  const auto append = [&out](Lanes value) { store(std::exchange(out, out + kLanes), value); };
-  for (const Row& row : rows_) append(row.share);
-  for (const Column& column : columns_) append(load(column.shares + lane));
-  for (const Row& row : rows_) {
-    const double* line = powers + row.offset + lane;
-    for (const Column& column : columns_) append(load(line + column.offsets[row.conjugated]));
+template <class Real>
+void LanePoser<Real>::copy_lane(const Real* powers, int lane, Real* out) const {
+  const auto append = [&out](const Real* at) { *std::exchange(out, out + kLanesOf<Real>) = *at; };
+  for (const auto* sites : {&rows_, &columns_}) {
+    for (const Site& site : *sites) append(site.shares.at(lane));
   }
-  return {rows(), columns(), masses + sites * kLanes, masses};
+  for_each_cost(powers + lane, append);
 }
 
 // Every row pays at least its least cost, and every column at least its least excess over those.
-Lanes lower_bound(const StripProblems& problems, const double* powers, int lane, Scratch& work) {
+template <class Real>
+LanesOf<Real> lower_bound(const StripProblems<Real>& problems, const Real* powers, int lane,
+                          ScratchOf<Real>& work) {
+  using V = LanesOf<Real>;
   const int columns = problems.strip.shape().slots(), lanes = problems.strip.lanes();
-  double* excesses = work.reserve(std::size_t{1} * columns * kLanes);
-  for (int j = 0; j < columns; ++j) store(excesses + j * kLanes, kInfinity);
-  Lanes bound(0.0);
-  const double* row = powers + lane;
-  for (const Slot& slot : problems.row.slots) {
-    Lanes lowest = load(row);
+  Real* excesses = work.reserve(std::size_t{1} * columns * V::size);
+  for (int j = 0; j < columns; ++j) store(excesses + j * V::size, V(kInfinity));
+  V bound(0);
+  const Real* row = powers + lane;
+  for (int i = 0; i < problems.rows.shape().slots(); ++i, row += columns * lanes) {
+    if (!problems.rows.has_atom(i, false)) continue;
+    V lowest = load(row);
     for (int j = 1; j < columns; ++j) lowest = xsimd::min(lowest, load(row + j * lanes));
-    bound += slot.mass * lowest;
+    bound += load(problems.rows.field(kSlotShare, i).at(lane)) * lowest;
     for (int j = 0; j < columns; ++j) {
-      double* excess = excesses + j * kLanes;
+      Real* excess = excesses + j * V::size;
       store(excess, xsimd::min(load(excess), load(row + j * lanes) - lowest));
     }
-    row += columns * lanes;
   }
-  bound /= problems.row.total_mass;
   for (int j = 0; j < columns; ++j) {
-    bound += load(problems.strip.shares(j) + lane) * load(excesses + j * kLanes);
+    bound += load(problems.strip.field(kSlotShare, j).at(lane)) * load(excesses + j * V::size);
   }
   return bound;
 }
+
+template class LanePoser<float>;
+template class LanePoser<double>;
+template LaneProblems<float> LanePoser<float>::pose(const float*, int, ScratchOf<float>&) const;
+template LaneProblems<double> LanePoser<float>::pose(const float*, int, Scratch&) const;
+template LaneProblems<double> LanePoser<double>::pose(const double*, int, Scratch&) const;
+template LanesOf<float> lower_bound(const StripProblems<float>&, const float*, int,
+                                    ScratchOf<float>&);
+template Lanes lower_bound(const StripProblems<double>&, const double*, int, Scratch&);
 
 }  // namespace sgot

@@ -1,6 +1,5 @@
-// The transport problems between one operator and a strip, in the forms that the solvers take.
+// The transport problems between the lanes of two strips, in the forms that the solvers take.
 //
-// A site is a row or column of a problem: an atom under Pairing::kAtoms, and otherwise a slot.
 // `powers` are the planes of the ground costs, raised to the power p.
 #pragma once
 
@@ -11,48 +10,67 @@
 
 namespace sgot {
 
-struct StripProblems {
-  const Operator& row;
-  const Strip& strip;
-  const GroundCosts& costs;
-  Pairing pairing;
-  int first_lane;
-  const double* cutoffs;  // per lane, past which the distance is of no interest; or null
-
-  int count_sites(const Operator& side) const {
-    return pairing == Pairing::kAtoms ? static_cast<int>(side.atoms.size()) : side.shape.slots();
-  }
-  void write_masses(const Operator& side, double scale, double* out) const;
+// Where a distance belongs in the result.
+struct Pair {
+  int blend;
+  Index row, column;
 };
 
-// Poses the problems a vector of lanes at a time. Not for atoms that are subspaces.
+template <class Real>
+struct StripProblems {
+  const Strip<Real>&rows, &strip;
+  const GroundCosts<Real>& costs;
+  Pairing pairing;
+  int first_lane;
+  const Real* cutoffs;  // per lane, past which the distance is of no interest; or null
+  int blend;
+  std::span<const Index> row_indices, column_indices;  // a repeated row has one index
+
+  Pair pair(int lane) const {
+    return {blend, row_indices[row_indices.size() > 1 ? lane : 0], column_indices[lane]};
+  }
+  int count_sites(const Operator& side) const {
+    int count = 0;
+    for_each_site(side, pairing, [&](int, bool, double) { ++count; });
+    return count;
+  }
+  void write_masses(const Operator& side, double scale, double* out) const {
+    for_each_site(side, pairing, [&](int, bool, double mass) { *out++ = scale * mass; });
+  }
+};
+
+// Poses the problems for the simplex method.
+template <class Real>
 class LanePoser {
  public:
-  // Lists the sites. The columns are all that any lane has; a lane without one gives it no mass.
-  void prepare(const StripProblems& problems);
+  // Lists the sites. They are all that any lane has; a lane without one gives it no mass.
+  void prepare(const StripProblems<Real>& problems);
   int rows() const { return static_cast<int>(rows_.size()); }
   int columns() const { return static_cast<int>(columns_.size()); }
 
-  // For the vector that begins at `lane`. The result lasts until the next call.
-  LaneProblems pose(const double* powers, int lane);
+  // For the vector of `Out` that begins at `lane`. The result lasts until the next call.
+  template <class Out>
+  LaneProblems<Out> pose(const Real* powers, int lane, ScratchOf<Out>& memory) const;
+
+  // Writes one problem into a lane of `out`, which has the layout of LaneProblems.
+  void copy_lane(const Real* powers, int lane, Real* out) const;
 
  private:
-  struct Row {
-    std::size_t offset;
+  struct Site {
+    std::size_t offsets[2];  // a column's for a row as stored, and for a conjugated one
     bool conjugated;
-    double share;
-  };
-  struct Column {
-    std::size_t offsets[2];  // for a row as stored, and for a conjugated one
-    const double* shares;
+    FieldView<Real> shares;
   };
 
-  std::vector<Row> rows_;
-  std::vector<Column> columns_;
-  Scratch values_;
+  template <class Visit>
+  void for_each_cost(const Real* powers, Visit visit) const;
+
+  std::vector<Site> rows_, columns_;
 };
 
 // A bound on the mean cost for the vector that begins at `lane`. Not for Pairing::kAtoms.
-Lanes lower_bound(const StripProblems& problems, const double* powers, int lane, Scratch& work);
+template <class Real>
+LanesOf<Real> lower_bound(const StripProblems<Real>& problems, const Real* powers, int lane,
+                          ScratchOf<Real>& work);
 
 }  // namespace sgot

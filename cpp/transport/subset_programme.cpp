@@ -11,14 +11,14 @@ namespace {
 // Several vectors share each read of the table.
 constexpr int kWideVectors = 3;
 
-int common_units(const Shape& rows, const Shape& columns) {
+}  // namespace
+
+int SubsetProgramme::count_units(const Shape& rows, const Shape& columns) {
   return std::lcm(rows.total_units(), columns.total_units());
 }
 
-}  // namespace
-
 double SubsetProgramme::count_steps(const Shape& rows, const Shape& columns) {
-  const int scale = common_units(rows, columns) / columns.total_units();
+  const int scale = count_units(rows, columns) / columns.total_units();
   double states = 1, ways = 0;
   for (int j = 0; j < columns.slots(); ++j) {
     const double capacity = scale * columns.unit_mass(j);
@@ -30,7 +30,7 @@ double SubsetProgramme::count_steps(const Shape& rows, const Shape& columns) {
 
 SubsetProgramme::SubsetProgramme(const Shape& rows, const Shape& columns)
     : columns_(columns.slots()) {
-  const int units = common_units(rows, columns);
+  const int units = count_units(rows, columns);
   // A state is a number whose digits, in a mixed radix, are the columns' received units.
   std::vector<int> places{1};
   for (int j = 0; j < columns_; ++j) {
@@ -66,51 +66,55 @@ SubsetProgramme::SubsetProgramme(const Shape& rows, const Shape& columns)
   }
 }
 
-template <int Vectors>
-void SubsetProgramme::solve_vectors(const double* costs, int lanes, double* means,
-                                    double* work) const {
-  constexpr std::size_t kWidth = Vectors * kLanes;
-  double *before = work, *after = work + widest_level_ * kWidth;
-  std::fill_n(before, kWidth, 0.0);
+template <int Vectors, class Real>
+void SubsetProgramme::solve_vectors(const Real* costs, int lanes, Real* means, Real* work) const {
+  constexpr std::size_t kWidth = Vectors * kLanesOf<Real>;
+  Real *before = work, *after = work + widest_level_ * kWidth;
+  std::fill_n(before, kWidth, Real{0});
   const Run* run = runs_.data();
   const Step* step = steps_.data();
   for (const Level& level : levels_) {
-    const double* row = costs + level.row * columns_ * lanes;
+    const Real* row = costs + level.row * columns_ * lanes;
     const auto way_in = [&](int v) {
-      return load(before + step->from * kWidth + v * kLanes) +
-             load(row + std::size_t{step->column} * lanes + v * kLanes);
+      return load(before + step->from * kWidth + v * kLanesOf<Real>) +
+             load(row + std::size_t{step->column} * lanes + v * kLanesOf<Real>);
     };
-    double* out = after;
+    Real* out = after;
     for (const Run* last = run + level.runs; run != last; ++run) {
       const int ways = run->ways;
       for (int state = run->states; state > 0; --state, out += kWidth) {
-        Lanes best[Vectors];
+        LanesOf<Real> best[Vectors];
         for (int v = 0; v < Vectors; ++v) best[v] = way_in(v);
         for (const Step* end = step++ + ways; step != end; ++step) {
           for (int v = 0; v < Vectors; ++v) best[v] = xsimd::min(best[v], way_in(v));
         }
-        for (int v = 0; v < Vectors; ++v) store(out + v * kLanes, best[v]);
+        for (int v = 0; v < Vectors; ++v) store(out + v * kLanesOf<Real>, best[v]);
       }
     }
     std::swap(before, after);
   }
-  const Lanes per_unit(1.0 / static_cast<double>(levels_.size()));
-  for (int v = 0; v < Vectors; ++v) store(means + v * kLanes, load(before + v * kLanes) * per_unit);
+  const LanesOf<Real> per_unit(1 / static_cast<Real>(levels_.size()));
+  for (int v = 0; v < Vectors; ++v)
+    store(means + v * kLanesOf<Real>, load(before + v * kLanesOf<Real>) * per_unit);
 }
 
-void SubsetProgramme::solve(const double* costs, int lanes, int begin, int end, double* means,
-                            Scratch& work) const {
+template <class Real>
+void SubsetProgramme::solve(const Real* costs, int lanes, int begin, int end, Real* means,
+                            ScratchOf<Real>& work) const {
   if (columns_ == 1 && levels_.size() == 1) {  // a single cost is its own mean
     std::copy(costs + begin, costs + end, means + begin);
     return;
   }
-  double* memory = work.reserve(std::size_t{2} * widest_level_ * kWideVectors * kLanes);
-  for (; begin + kWideVectors * kLanes <= end; begin += kWideVectors * kLanes) {
+  Real* memory = work.reserve(std::size_t{2} * widest_level_ * kWideVectors * kLanesOf<Real>);
+  for (; begin + kWideVectors * kLanesOf<Real> <= end; begin += kWideVectors * kLanesOf<Real>) {
     solve_vectors<kWideVectors>(costs + begin, lanes, means + begin, memory);
   }
-  for (; begin < end; begin += kLanes) {
+  for (; begin < end; begin += kLanesOf<Real>) {
     solve_vectors<1>(costs + begin, lanes, means + begin, memory);
   }
 }
+
+template void SubsetProgramme::solve(const float*, int, int, int, float*, ScratchOf<float>&) const;
+template void SubsetProgramme::solve(const double*, int, int, int, double*, Scratch&) const;
 
 }  // namespace sgot

@@ -18,11 +18,15 @@ class SubsetProgramme {
   // The size of the table for two shapes with unit masses, to be known before it is built.
   static double count_steps(const Shape& rows, const Shape& columns);
 
+  // How many equal units the masses are cut into, which is how many costs a plan adds up.
+  static int count_units(const Shape& rows, const Shape& columns);
+
   SubsetProgramme(const Shape& rows, const Shape& columns);
 
   // The mean cost for each lane from `begin` to `end`, with costs as [row][column][lanes].
-  void solve(const double* costs, int lanes, int begin, int end, double* means,
-             Scratch& work) const;
+  template <class Real>
+  void solve(const Real* costs, int lanes, int begin, int end, Real* means,
+             ScratchOf<Real>& work) const;
 
  private:
   // A way into a state: one more unit to `column`, from a state of the level before.
@@ -37,8 +41,8 @@ class SubsetProgramme {
     int row, runs;
   };
 
-  template <int Vectors>
-  void solve_vectors(const double* costs, int lanes, double* means, double* work) const;
+  template <int Vectors, class Real>
+  void solve_vectors(const Real* costs, int lanes, Real* means, Real* work) const;
 
   int columns_;
   int widest_level_ = 1;

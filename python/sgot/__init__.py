@@ -10,13 +10,15 @@ from typing import Any
 from sgot._analysis.barycenter import barycenter, interpolate
 from sgot._distance.batches import cost_matrices, paired, pairwise
 from sgot._distance.match import Match, match
-from sgot._distance.neighbours import nearest, neighbor_graph
 from sgot._distance.options import Options
 from sgot._distance.pair import cost_matrix, distance, principal_angles
 from sgot._estimation.fitting import fit, fit_many
 from sgot._estimation.options import FitOptions
 from sgot._native.config import show_config
 from sgot._out_of_core.blocks import pairwise_to_zarr
+from sgot._search.exact import Neighbors
+from sgot._search.index import NeighborIndex
+from sgot._search.neighbours import nearest, neighbor_graph
 from sgot._spectrum.features import GaussianFeatures
 from sgot._spectrum.findings import Report
 from sgot._spectrum.mode_table import ModeTable
@@ -29,6 +31,8 @@ __all__ = [
     "GaussianFeatures",
     "Match",
     "ModeTable",
+    "NeighborIndex",
+    "Neighbors",
     "Options",
     "Recipe",
     "Report",

@@ -343,7 +343,7 @@ def test_a_workers_error_reaches_the_caller(tmp_path, client):
 
 def test_the_command_takes_a_scheduler(tmp_path, client, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(blocks, "_run_here", None)
+    monkeypatch.setattr(blocks, "compute_block", None)
     X.save("x.npz")
     main(
         [
@@ -358,3 +358,34 @@ def test_the_command_takes_a_scheduler(tmp_path, client, monkeypatch):
         ]
     )
     assert_allclose(zarr.open_array("d.zarr")[:], sgot.pairwise(X), atol=1e-14)
+
+
+def test_a_store_in_single_precision(tmp_path, client):
+    path = tmp_path / "d.zarr"
+    stored = sgot.pairwise_to_zarr(X, path=path, block=16, precision="single", client=client)[:]
+    assert 0 < np.abs(stored - sgot.pairwise(X)).max() < 1e-5
+    with pytest.raises(FileExistsError, match="made with other precision"):
+        sgot.pairwise_to_zarr(X, path=path, block=16)
+
+
+@pytest.mark.parametrize("k", [3, 600])
+def test_neighbours_on_a_cluster(tmp_path, monkeypatch, client, k):
+    monkeypatch.chdir(tmp_path)
+    many = collection(1300, 6, 4)
+    for database in None, many[::2]:
+        found = sgot.nearest(many, database, k=k, client=client)
+        expected = sgot.nearest(many, database, k=k)
+        assert_array_equal(found.indices, expected.indices)
+        assert_allclose(found.distances, expected.distances, atol=1e-14)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_search_survives_a_killed_worker(client):
+    many = collection(8000, 6, 4)
+    victim = next(iter(client.run(os.getpid).values()))
+    with ThreadPoolExecutor(1) as pool:
+        job = pool.submit(sgot.nearest, many, k=2, client=client)
+        while not (any(client.processing().values()) or job.done()):
+            time.sleep(0.001)
+        os.kill(victim, signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+        assert_array_equal(job.result(timeout=200).indices, sgot.nearest(many, k=2).indices)

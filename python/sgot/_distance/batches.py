@@ -1,7 +1,7 @@
 """Distances and costs between the members of collections."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -18,6 +18,19 @@ from sgot._support.resources import count_threads, require_memory
 _OUTPUT_TYPES = np.dtype(np.float64), np.dtype(np.float32)
 
 
+class Call(NamedTuple):
+    """The first argument of each of the core's jobs, which reads the fields in this order."""
+
+    x: Any
+    y: Any
+    metric: Any
+    general_solver: Any
+    shortcuts: bool
+    single: bool
+    threads: int
+    progress: Callable[[int], None] | None
+
+
 class Comparison(NamedTuple):
     """Checked collections and options. Without `y`, the members of `x` meet each other."""
 
@@ -25,6 +38,7 @@ class Comparison(NamedTuple):
     y: Spectra | None
     metric: Metric
     shortcuts: bool = True
+    single: bool = False
 
     @classmethod
     def of(
@@ -36,11 +50,14 @@ class Comparison(NamedTuple):
         *,
         names: tuple[str, str] = ("X", "Y"),
         stack: bool = False,
+        precision: str = "double",
     ) -> "Comparison":
         x = as_collection(names[0], X)
         y = None if Y is None else x if Y is X else as_collection(names[1], Y)
         metric = metric_between(names[0], x, names[1], x if y is None else y, options, stack=stack)
-        return cls(x, y, metric, uses_shortcuts(solver))
+        if precision not in ("double", "single"):
+            raise ValueError(f"precision must be 'double' or 'single', not {precision!r}")
+        return cls(x, y, metric, uses_shortcuts(solver), precision == "single")
 
     @property
     def columns(self) -> Spectra:
@@ -59,25 +76,31 @@ class Comparison(NamedTuple):
         """The leading axis that a sequence of etas adds to a result."""
         return (len(self.metric.blends),) if self.metric.stacked else ()
 
-    def run(self, kernel: Any, threads: int | None, progress: Progress, *arguments: Any) -> Any:
-        """Calls one of the core's jobs, which all begin with the same arguments."""
+    def run(
+        self,
+        kernel: Any,
+        threads: int | None,
+        progress: Callable[[int], None] | None,
+        *arguments: Any,
+        **keywords: Any,
+    ) -> Any:
+        """Calls one of the core's jobs, which all begin with the same argument."""
         sides = self.x._operators, None if self.y is None else self.y._operators
-        solvers = transport.distances, self.shortcuts
-        settings = compiled(self.metric), *solvers, count_threads(threads)
-        with progress:
-            try:
-                return kernel(*sides, *settings, progress, *arguments)
-            except ValueError as error:
-                # The core's objections are to the input. Raised anew, they count as sgot's own
-                # refusals, which the command line prints without a traceback.
-                raise ValueError(*error.args) from error
+        solvers = transport.distances, self.shortcuts, self.single
+        call = Call(*sides, compiled(self.metric), *solvers, count_threads(threads), progress)
+        try:
+            return kernel(call, *arguments, **keywords)
+        except ValueError as error:
+            # The core's objections are to the input. Raised anew, they count as sgot's own
+            # refusals, which the command line prints without a traceback.
+            raise ValueError(*error.args) from error
 
     def fill(self, out: Array, threads: int | None, progress: bool | None) -> Array:
         """Writes the matrix into `out`; with an axis fewer, that is the condensed form."""
         stack = out if self.metric.stacked else out[None]
         condensed = stack.ndim == 2
-        bar = Progress(progress, self.pairs, "pairs")
-        self.run(core.pairwise, threads, bar, stack[:, None] if condensed else stack, condensed)
+        with Progress(progress, self.pairs, "pairs") as bar:
+            self.run(core.pairwise, threads, bar, stack[:, None] if condensed else stack, condensed)
         return out
 
 
@@ -95,6 +118,7 @@ def pairwise(
     condensed: bool = False,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
+    precision: str = "double",
     solver: str = "auto",
     threads: int | None = None,
     progress: bool | None = None,
@@ -109,9 +133,13 @@ def pairwise(
     condensed : bool
         Give only the upper triangle, flat, in the order of `scipy.spatial.distance.pdist`.
     dtype : float64 or float32
-        Of the result. The computation is always in double precision.
+        Of the result, whatever the precision; float64 by default.
     out : array or memory map, optional
         Where to write the result.
+    precision : {"double", "single"}
+        "single" is up to twice as fast, with errors below 1e-5 of each distance. Copies are still
+        at exactly 0. What it cannot do to that accuracy is done in double: values outside the range
+        of float32, p above 8, and the Martin metric.
     solver : {"auto", "pot"}
         "auto" settles small problems exactly in the core; "pot" sends every one to POT.
     threads : int, optional
@@ -125,7 +153,7 @@ def pairwise(
     -------
     (len(X), len(Y)) array, with a leading axis if `eta` is a sequence.
     """
-    job = Comparison.of(X, Y, options, solver, stack=True)
+    job = Comparison.of(X, Y, options, solver, stack=True, precision=precision)
     if condensed and Y is not None:
         raise ValueError("condensed=True is for the distances within one collection; omit Y")
     shape = (*job.stack_shape, *((job.pairs,) if condensed else job.shape))
@@ -163,19 +191,19 @@ def paired(
     X: Collection,
     Y: Collection,
     *,
+    precision: str = "double",
     solver: str = "auto",
     threads: int | None = None,
     progress: bool | None = None,
     **options: Unpack[Options],
 ) -> Array:
     """The (n,) distances between ``X[i]`` and ``Y[i]``. The keywords are those of `pairwise`."""
-    job = Comparison.of(X, as_collection("Y", Y), options, solver, stack=True)
+    job = Comparison.of(X, as_collection("Y", Y), options, solver, stack=True, precision=precision)
     rows, columns = job.shape
     if rows != columns:
         raise ValueError(f"X has {rows} spectra and Y has {columns}, so they cannot be paired")
-    out = np.empty((len(job.metric.blends), rows, 1))
-    job.run(core.paired, threads, Progress(progress, rows, "pairs"), out)
-    return out.reshape(*job.stack_shape, rows)
+    with Progress(progress, rows, "pairs") as bar:
+        return job.run(core.paired, threads, bar).reshape(*job.stack_shape, rows)
 
 
 def cost_matrices(

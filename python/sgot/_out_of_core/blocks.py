@@ -1,7 +1,8 @@
 """Distance matrices computed block by block into Zarr, here or on a Dask cluster."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -16,6 +17,7 @@ from sgot._out_of_core.computing import compute_block, part_of, passes_spot_chec
 from sgot._out_of_core.identity import describe_job
 from sgot._out_of_core.layout import Block, Layout
 from sgot._out_of_core.opening import claim, open_array, open_store
+from sgot._out_of_core.rounds import run_in_rounds
 from sgot._spectrum.spectra import Collection
 from sgot._support import checks
 from sgot._support.progress import Progress
@@ -23,9 +25,6 @@ from sgot._support.resources import count_threads, require_memory
 
 if TYPE_CHECKING:
     import zarr
-
-# A job gets this many more tries after a round in which no block was finished.
-_FRUITLESS_ROUNDS = 2
 
 
 def pairwise_to_zarr(
@@ -36,6 +35,7 @@ def pairwise_to_zarr(
     block: int = 2048,
     dtype: DTypeLike = np.float64,
     client: Any = None,
+    precision: str = "double",
     solver: str = "auto",
     threads: int | None = None,
     progress: bool | None = None,
@@ -67,10 +67,10 @@ def pairwise_to_zarr(
 
     if "://" in str(path):
         raise ValueError(f"path must be on a local or network file system, not the URL {path}")
-    job = Comparison.of(X, Y, options, solver, stack=True)
+    job = Comparison.of(X, Y, options, solver, stack=True, precision=precision)
     side = min(checks.count("block", block), max(1, *job.shape))
     threads = count_threads(1 if client is not None and threads is None else threads)
-    layout = Layout(job.stack_shape, job.shape, side, job.y is None, output_dtype(dtype))
+    layout = Layout(job.shape, side, job.y is None, job.stack_shape, output_dtype(dtype))
     require_memory(4 * layout.chunk_bytes, f"A block of side {side:,}", "Lower block.")
     blocks = layout.blocks()
     bar = Progress(progress, len(blocks), "blocks")
@@ -82,8 +82,7 @@ def pairwise_to_zarr(
             claim(store)
             open_array(store, description)  # the store may have been replaced before the claim
             store.make_chunk_folders()
-            for left in _finish(job, store, missing, client, threads):
-                bar(len(blocks) - left)
+            _finish(job, store, missing, client, threads, lambda left: bar(len(blocks) - left))
     store.remove_drafts()
     return open_array(store, description)
 
@@ -96,32 +95,31 @@ def _is_kept(job: Comparison, store: BlockStore, block: Block, threads: int) -> 
 
 
 def _finish(
-    job: Comparison, store: BlockStore, blocks: list[Block], client: Any, threads: int
-) -> Iterator[int]:
-    """Runs rounds until every block has its receipt, and yields the number left as it falls."""
+    job: Comparison,
+    store: BlockStore,
+    blocks: list[Block],
+    client: Any,
+    threads: int,
+    report_left: Callable[[int], None],
+) -> None:
+    """Runs until every block has its receipt."""
     for block in blocks:
         store.revoke(block)  # or a damaged chunk could pass for finished by its last bytes
-    fruitless = 0
-    while blocks:
+    work = partial(compute_block, store, threads=threads)
+
+    def run_round(left: list[Block]) -> None:
+        finished: Iterator[object]
         if client is None:
-            finished = _run_here(job, store, blocks, threads)
+            finished = (work(block, part_of(job, store.layout, block)) for block in left)
         else:
-            finished = run_on_cluster(client, job, store, blocks, threads)
+            finished = run_on_cluster(client, job, store.layout, left, work)
         for done, _ in enumerate(finished, 1):
-            yield len(blocks) - done
-        missing = [block for block in blocks if not store.is_finished(block, reread=False)]
-        fruitless = fruitless + 1 if missing == blocks else 0
-        if fruitless > _FRUITLESS_ROUNDS:
-            raise RuntimeError(
-                f"none of the {len(blocks)} remaining blocks of {store.path} gets finished; "
-                "Dask workers may be running out of memory, or writing to another disk"
-            )
-        blocks = missing
+            report_left(len(left) - done)
 
-
-def _run_here(
-    job: Comparison, store: BlockStore, blocks: list[Block], threads: int
-) -> Iterator[None]:
-    for block in blocks:
-        compute_block(store, block, part_of(job, store.layout, block), threads)
-        yield
+    run_in_rounds(
+        blocks,
+        run_round,
+        partial(store.is_finished, reread=False),
+        f"{store.path} gets finished; Dask workers may be running out of memory, or writing to "
+        "another disk",
+    )

@@ -1,65 +1,61 @@
 """Runs the blocks of a matrix on a Dask cluster."""
 
-from collections.abc import Iterator
-from typing import Any
+import contextlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from functools import partial
+from typing import Any, TypeVar
 
 from sgot._distance.batches import Comparison
-from sgot._distance.options import Metric
-from sgot._out_of_core.block_store import BlockStore
-from sgot._out_of_core.computing import compute_block
-from sgot._out_of_core.layout import Block, Layout
+from sgot._out_of_core.layout import Block, Grid
 from sgot._spectrum.spectra import Spectra
+
+Result = TypeVar("Result")
+Work = Callable[[Block, Comparison], Result]
 
 
 def run_on_cluster(
-    client: Any, job: Comparison, store: BlockStore, blocks: list[Block], threads: int
-) -> Iterator[None]:
-    """Yields once for each block that is finished.
+    client: Any, job: Comparison, grid: Grid, blocks: list[Block], work: Work[Result]
+) -> Iterator[tuple[Block, Result]]:
+    """Yields each block that is finished, with what `work` gave for it.
 
     Operators sent to a worker die with it, and so do the tasks that need them. The caller runs
     those blocks again.
     """
     from distributed import KilledWorker, as_completed
 
-    layout = store.layout
     rows, columns = {i for i, _ in blocks}, {j for _, j in blocks}
-    ours = _scatter(client, job.x, layout, rows | columns if layout.symmetric else rows)
-    theirs = ours if layout.symmetric else _scatter(client, job.columns, layout, columns)
-    settings = job.metric, job.shortcuts, threads
-    tasks = [
-        client.submit(_run_block, store, (i, j), ours[i], theirs[j], *settings, pure=False)
+    ours = _scatter(client, job.x, grid, rows | columns if grid.symmetric else rows)
+    theirs = ours if grid.symmetric else _scatter(client, job.columns, grid, columns)
+    run = partial(_run_block, work, job._replace(x=Spectra([]), y=None))
+    tasks = {
+        client.submit(
+            run, (i, j), ours[i], None if grid.is_diagonal((i, j)) else theirs[j], pure=False
+        ): (i, j)
         for i, j in blocks
-    ]
+    }
     try:
         for task in as_completed(tasks, loop=client.loop):
-            if task.status == "finished":
-                yield
-            elif task.status == "error" and not isinstance(task.exception(), KilledWorker):
-                task.result()
+            block = tasks.pop(task)  # which lets the cluster forget the result
+            with contextlib.suppress(KilledWorker, CancelledError):
+                yield block, task.result()
     finally:
-        client.cancel(tasks)
+        client.cancel(list(tasks))
 
 
 def _run_block(
-    store: BlockStore,
-    block: Block,
-    rows: Spectra,
-    columns: Spectra,
-    metric: Metric,
-    shortcuts: bool,
-    threads: int,
-) -> None:
-    part = Comparison(rows, None if store.layout.is_diagonal(block) else columns, metric, shortcuts)
-    compute_block(store, block, part, threads)
+    work: Work[Result], settings: Comparison, block: Block, rows: Spectra, columns: Spectra | None
+) -> Result:
+    return work(block, settings._replace(x=rows, y=columns))
 
 
-def _scatter(client: Any, spectra: Spectra, layout: Layout, indices: set[int]) -> dict[int, Any]:
+def _scatter(client: Any, spectra: Spectra, grid: Grid, indices: set[int]) -> dict[int, Any]:
     """Dask then copies a part to a worker when that first needs it, and keeps it there."""
     order = sorted(indices)
     futures: list[Any] = []
     while len(futures) < len(order):
         batch = order[len(futures) :][: _wait_for_workers(client)]  # one part for each worker
-        parts = [Spectra._of(spectra[layout.span(k)]._operators) for k in batch]
+        parts = [Spectra._of(spectra[grid.span(k)]._operators) for k in batch]
         try:
             futures += client.scatter(parts, hash=False)
         except TimeoutError:

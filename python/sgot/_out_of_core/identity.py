@@ -27,7 +27,7 @@ def describe_job(job: Comparison, layout: Layout) -> dict[str, Any]:
         "eigen_scaling": list(job.metric.eigen_scaling),
         "dtype": layout.dtype.name,
         "block": list(layout.chunk_shape),
-    }
+    } | ({"precision": "single"} if job.single else {})
 
 
 def name_job(description: dict[str, Any]) -> str:

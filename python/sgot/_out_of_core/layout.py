@@ -10,22 +10,12 @@ Block = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Layout:
-    """Blocks of `side` rows and columns. `stack` is the leading axis of a sequence of etas."""
+class Grid:
+    """Blocks of `side` rows and columns."""
 
-    stack: tuple[int, ...]
     shape: tuple[int, int]
     side: int
     symmetric: bool
-    dtype: np.dtype[Any]
-
-    @property
-    def chunk_shape(self) -> tuple[int, ...]:
-        return *self.stack, *(max(1, min(self.side, size)) for size in self.shape)
-
-    @property
-    def chunk_bytes(self) -> int:
-        return math.prod(self.chunk_shape) * self.dtype.itemsize
 
     def span(self, index: int) -> slice:
         return slice(index * self.side, (index + 1) * self.side)
@@ -42,3 +32,19 @@ class Layout:
 
     def is_diagonal(self, block: Block) -> bool:
         return self.symmetric and block[0] == block[1]
+
+
+@dataclass(frozen=True)
+class Layout(Grid):
+    """The blocks of a stored matrix. `stack` is the leading axis of a sequence of etas."""
+
+    stack: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    @property
+    def chunk_shape(self) -> tuple[int, ...]:
+        return *self.stack, *(max(1, min(self.side, size)) for size in self.shape)
+
+    @property
+    def chunk_bytes(self) -> int:
+        return math.prod(self.chunk_shape) * self.dtype.itemsize

@@ -72,7 +72,8 @@ def open_array(store: BlockStore, description: dict[str, Any]) -> "zarr.Array[An
         raise ValueError(
             f"{store.path} has format version {found.get('format')}, which needs a newer sgot"
         )
-    if differences := [key for key, value in description.items() if found.get(key) != value]:
+    keys = description | {"precision": None}  # only a store in single precision names it
+    if differences := [key for key in keys if found.get(key) != description.get(key)]:
         raise FileExistsError(
             f"{store.path} was made with other {', '.join(differences)}; choose another path, or "
             "delete it"

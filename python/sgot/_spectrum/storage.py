@@ -21,12 +21,12 @@ _FOURIER_FIELDS = [field.name for field in dataclasses.fields(FourierMap)]
 
 
 # NumPy's own strings take four bytes times the longest entry, for every entry.
-def _encode_json(value: object) -> Array:
+def encode_json(value: object) -> Array:
     return np.frombuffer(json.dumps(value).encode(), np.uint8)
 
 
 def encode_names(names: Sequence[str]) -> dict[str, Array]:
-    return {"names": _encode_json(names)}
+    return {"names": encode_json(names)}
 
 
 def decode_names(arrays: Mapping[str, Array]) -> list[str] | None:
@@ -35,9 +35,7 @@ def decode_names(arrays: Mapping[str, Array]) -> list[str] | None:
 
 def _encode_recipe(recipe: Recipe) -> dict[str, Array]:
     features = recipe.features
-    arrays = {
-        "recipe": _encode_json(vars(recipe) | {"features": features and features.description})
-    }
+    arrays = {"recipe": encode_json(vars(recipe) | {"features": features and features.description})}
     if features is not None:
         arrays["features_signature"] = features.signature
         if features.is_builtin:

@@ -51,6 +51,12 @@ sgot.add_command(modes)
 @click.argument("other", type=INPUT, required=False)
 @click.option("-o", "--output", required=True, type=OUTPUT, help="A .npy, .csv or .zarr path.")
 @click.option("--dtype", type=click.Choice(["float64", "float32"]), default="float64")
+@click.option(
+    "--precision",
+    type=click.Choice(["double", "single"]),
+    default="double",
+    help="Single is up to twice as fast, with errors below 1e-5.",
+)
 @click.option("--condensed", is_flag=True, help="For .npy: the upper triangle, in SciPy's order.")
 @click.option("--block", type=COUNT, help="For .zarr: the side of a block.")
 @click.option("--scheduler", metavar="ADDRESS", help="For .zarr: run on this Dask cluster.")
@@ -110,14 +116,28 @@ def _connect(scheduler: str | None) -> contextlib.AbstractContextManager[Any]:
 @click.argument("database", type=INPUT, required=False)
 @click.option("-k", type=COUNT, default=1, help="Neighbours for each query.")
 @click.option("-o", "--output", type=OUTPUT, help="A .csv file. Default: standard output.")
+@click.option(
+    "--exact/--approximate", default=True, help="Approximate search is faster on large collections."
+)
+@click.option(
+    "--random-state", type=click.IntRange(min=0), default=0, help="The seed for --approximate."
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run an exact search on this Dask cluster.")
 @_metric_options
 @running_options
-def nearest(queries: Path, database: Path | None, output: Path | None, **options: Any) -> None:
+def nearest(
+    queries: Path, database: Path | None, output: Path | None, scheduler: str | None, **options: Any
+) -> None:
     """List each query's nearest members of DATABASE, or of the other QUERIES, as CSV."""
     if output is not None:
         check_output(output, (".csv",), [queries, database])
+    if scheduler and not options["exact"]:
+        raise ValueError("--approximate runs on one machine; omit --scheduler")
     x, y = library.load(queries), None if database is None else library.load(database)
-    found = library.nearest(x, y, **options)
+    with _connect(scheduler) as client:
+        found = library.nearest(x, y, client=client, **options)
+    if not options["exact"]:
+        click.echo(f"recall on a sample: {found.recall:.3f}", err=True)
     with (
         contextlib.nullcontext(sys.stdout) if output is None else writers.text_file(output) as file
     ):

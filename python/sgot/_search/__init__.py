@@ -1,0 +1,1 @@
+"""Neighbours: exact, on a cluster, or approximate through a graph."""
