@@ -16,9 +16,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import sgot
-from helpers import collection
 from sgot.datasets import oscillators
-from sgot.sklearn import SGOTClassifier, SGOTKMeans, SpectrumTransformer, _classifier
+from sgot.sklearn import SGOTClassifier, SGOTKMeans, SpectrumTransformer
 
 DATA = oscillators(12)
 RAGGED = [series[: 120 + 2 * k] for k, series in enumerate(DATA.series)]
@@ -67,27 +66,6 @@ def test_the_classifier_takes_spectra():
     assert cross_val_score(SGOTClassifier(), SPECTRA, DATA.labels, cv=3).min() == 1
     pipeline = make_pipeline(SpectrumTransformer(), SGOTClassifier())
     assert cross_val_score(pipeline, RAGGED, DATA.labels, cv=2).min() == 1
-
-
-def test_the_classifier_on_a_large_training_set(monkeypatch):
-    monkeypatch.setattr(_classifier, "_LARGEST_SEARCH", 16)
-    monkeypatch.setattr(_classifier, "_PREDICTED_AT_ONCE", 7)
-    assert (
-        SGOTClassifier().fit(RAGGED[::2], DATA.labels[::2]).score(RAGGED[1::2], DATA.labels[1::2])
-        == 1
-    )
-
-
-@pytest.mark.parametrize("searched", [8, 600])
-def test_the_penalty_clears_the_kernel_that_is_solved(monkeypatch, searched):
-    monkeypatch.setattr(_classifier, "_LARGEST_SEARCH", searched)
-    monkeypatch.setattr(_classifier, "_PENALTIES", (1e-4, 1e-3))
-    spectra = collection(300, 3, 2)
-    classifier = SGOTClassifier().fit(spectra, [each.decay_rates.mean() > 0.5 for each in spectra])
-    ((_, weight),) = classifier.view_weights_
-    kernel = np.exp(-weight * sgot.pairwise(spectra, eta=classifier.eta_) ** 2)
-    least = np.linalg.eigvalsh(kernel)[0]
-    assert 1e-3 < -2 * least <= classifier.alpha_ <= -4 * least
 
 
 def test_the_classifier_takes_flat_and_short_series():

@@ -1,49 +1,42 @@
 """A classifier of series that tunes itself."""
 
-import itertools
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterator
+from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import cho_factor
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from sgot._distance.batches import pairwise
 from sgot._recordings.recordings import read_many
 from sgot._spectrum.spectra import Spectra
+from sgot._support import checks
 from sgot._support.aliases import Array
-from sgot._support.resources import require_memory
+from sgot.sklearn._ridge import SEVERAL_SHARPNESSES, SHARPNESS, Blend
+from sgot.sklearn._series import plain_series
 from sgot.sklearn._shared import SeriesEstimator, as_series, given_spectra
-from sgot.sklearn._views import plain_series, plan_views
+from sgot.sklearn._views import Views
 
-_BALANCES = 0.05, 0.25, 1.0  # eta / (1 - eta), for eigenvalues per sample
-_SHARPNESSES = 0.1, 0.5, 2.0
-_PENALTIES = 1e-3, 1e-2, 1e-1, 1.0
-_FAVOURITISM = 0, 2  # a view's weight is its own error to minus this power
-# Transport distances can give a kernel negative eigenvalues. The penalty must be this many times
-# the largest in size, or the solution would be dominated by a nearly singular direction.
-_CLEARANCE = 2
-_LARGEST_SEARCH = 600
-_PREDICTED_AT_ONCE = 2048
+# Leave-one-out is cubic in the number of references, and every later series is compared with each.
+_MOST_REFERENCES = 1000
+# However rare a class is, this many of its series are references.
+_LEAST_OF_A_CLASS = 10
+_COMPARED_AT_ONCE = 1000
 
-
-class _Choice(NamedTuple):
-    error: float
-    penalty: float
-    eta_index: int
-    factors: Array  # of each view's squared distance in the kernel's exponent
+Items = list[Array] | Spectra
 
 
 class SGOTClassifier(ClassifierMixin, SeriesEstimator):
-    """Kernel ridge classification on SGOT distances, with nothing to tune.
+    """Classifies series by their fitted dynamics, with nothing to tune.
 
-    Each series is fitted twelve ways, all with Gaussian features: at three time scales, on levels
-    and on differences, with and without time as a channel. The kernel is ``exp(-sum of weighted
-    squared distances)``. The weights, eta and the ridge penalty are chosen by exact leave-one-out
-    cross-validation, on at most 600 of the training series. The penalty is then raised if the whole
-    kernel's negative eigenvalues need it. If X holds spectra, they are the only view.
+    Series are compared in ten views. Six are SGOT distances: between default fits of the levels and
+    of the differences, and between four fits with Gaussian features. Four are plain summaries of
+    what that distance ignores by design: power, size, skew, and where in a series things happen.
+    Kernel ridge regressions on the views are blended by their leave-one-out errors. If X holds
+    spectra, only their SGOT distance is used.
+
+    With over 1,000 training series, a sample of 1,000 sets the blend and serves as references. The
+    regressions still learn from every series, in time that is linear in their number.
 
     Parameters
     ----------
@@ -51,14 +44,21 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
         See `sgot.FitOptions`.
     threads : int, optional
     random_state : int, RandomState or None
-        Draws the features.
+        Draws the features, and the references of a large training set.
 
     Attributes
     ----------
     classes_ : array
-    eta_, alpha_ : float
-        The chosen eta and ridge penalty.
     view_weights_ : list of (description, weight)
+        How much each view counts. The weights add up to 1.
+
+    Examples
+    --------
+    >>> from sgot.datasets import oscillators
+    >>> train, test = oscillators(8), oscillators(2, random_state=1)
+    >>> classifier = SGOTClassifier().fit(train.series, train.labels)
+    >>> classifier.score(test.series, test.labels)
+    1.0
     """
 
     def __init__(
@@ -78,154 +78,156 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
         self.threads = threads
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learns the classes.
+
+        Parameters
+        ----------
+        X : series as `sgot.fit_many` takes them, or spectra
+        y : (n,) labels
+        sample_weight : (n,) array, optional
+            How much each series' error counts. Only the ratios matter, and 0 leaves a series out.
+
+        Returns
+        -------
+        self
+        """
         labels = column_or_1d(y, warn=True)
         check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError(f"y must have at least two classes, not {len(self.classes_)}")
-        require_memory(
-            24 * len(labels) ** 2,
-            f"A kernel on {len(labels):,} series",
-            "Train on a sample, or classify by sgot.nearest.",
-        )
-        random = np.random.default_rng(self._seed())
-        self.spectra_ = self._fit_views(X, len(labels), random)
-        targets = np.eye(len(self.classes_))[codes]
-        self.intercept_ = targets.mean(axis=0)
-        targets -= self.intercept_
+        items, channel_names, rate = self._read(X, None, None)
+        if len(items) != len(labels):
+            raise ValueError(f"X has {len(items)} series, but y has {len(labels)} labels")
+        weights = _checked_weights(sample_weight, len(labels))
+        kept = np.flatnonzero(weights)
+        items, weights = _take(items, kept), weights[kept]
+        classes, codes = np.unique(labels[kept], return_inverse=True)
+        if len(classes) < 2:
+            among = "" if len(kept) == len(labels) else " where sample_weight is not 0"
+            raise ValueError(f"y must have at least two classes, but has one class{among}")
 
-        # One pass over each view's inner products serves every eta.
-        searched = np.sort(random.permutation(len(labels))[:_LARGEST_SEARCH])
-        ratios = np.array(_BALANCES) * (self.spectra_[0].dt or 1)
-        etas = (ratios / (1 + ratios)).tolist()
-        squares = np.stack(
-            [
-                pairwise(view[searched], eta=etas, threads=self.threads) ** 2
-                for view in self.spectra_
-            ],
-            1,
-        )
-        choice = _search(squares, targets[searched])
-        self.eta_, self._factors = etas[choice.eta_index], choice.factors
-        names = [view.description for view in self._views] or ["given spectra"]
-        self.view_weights_ = list(zip(names, choice.factors.tolist(), strict=True))
-
-        if len(searched) == len(labels):
-            kernel = np.exp(-np.tensordot(choice.factors, squares[choice.eta_index], 1))
-        else:
-            kernel = self._kernel([None] * len(self.spectra_))
-        self.alpha_ = _clearing_penalty(kernel, choice.penalty)
-        kernel[np.diag_indices_from(kernel)] += self.alpha_
-        self.dual_coef_ = np.linalg.solve(kernel, targets)
+        seed = self._seed()
+        order = _sampling_order(codes, seed)
+        chosen = np.sort(order[: max(_MOST_REFERENCES, len(classes))])
+        references = _take(items, chosen)
+        if isinstance(references, list):  # the caller's arrays may change later
+            references = [series.copy() for series in references]
+        self._views = Views(references, seed, self.threads)
+        dissimilarities = self._views.compare(None, self.threads)
+        sharpnesses = SEVERAL_SHARPNESSES if isinstance(items, Spectra) else SHARPNESS
+        self._blend = Blend(dissimilarities, codes[chosen], weights[chosen], sharpnesses)
+        if len(chosen) < len(items):
+            order = order[::-1]  # series that are not references stand best for unseen ones
+            parts = self._compare(_take(items, order))
+            self._blend.refit(dissimilarities, parts, codes[order], weights[order])
+        self._channel_names, self._rate = channel_names, rate
+        self.classes_ = classes
+        shares = self._blend.view_weights.tolist()
+        self.view_weights_ = list(zip(self._views.names, shares, strict=True))
         return self
 
-    def decision_function(self, X: Any) -> Array:
-        """(n, classes) scores; for two classes, (n,) scores that favour the second."""
-        scores = self._scores(X)
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
-
     def predict(self, X: Any) -> Array:
+        """The most probable class of each series.
+
+        Parameters
+        ----------
+        X : series or spectra, as in `fit`
+
+        Returns
+        -------
+        (n,) labels
+        """
         scores = self._scores(X)
         return self.classes_[scores.argmax(axis=1)]
 
-    def _fit_views(self, X: Any, count: int, random: np.random.Generator) -> list[Spectra]:
-        spectra = given_spectra(X)
-        series: list[Array] = []
-        if spectra is None:
-            reading = self._read_options()
-            recordings = read_many("X", as_series(X, reading), reading)
-            self._channel_names = recordings.channel_names
-            series, self._rate = plain_series(recordings, None)
-        if len(spectra or series) != count:
-            raise ValueError(f"X has {len(spectra or series)} series, but y has {count} labels")
-        self._views = plan_views(series) if series else []
-        if spectra is not None:
-            return [spectra]
-        return [view.fit(series, int(random.integers(2**31)), self.threads) for view in self._views]
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, calibrated by leave-one-out on the training series.
+
+        Parameters
+        ----------
+        X : series or spectra, as in `fit`
+
+        Returns
+        -------
+        (n, classes) array
+            In the order of `classes_`. A row's largest entry is the class that `predict` gives.
+        """
+        scores = self._scores(X)
+        return self._blend.probabilities(scores)
+
+    def decision_function(self, X: Any) -> Array:
+        """The regressions' scores, which are about 1 for a series' own class and 0 for the others.
+
+        Parameters
+        ----------
+        X : series or spectra, as in `fit`
+
+        Returns
+        -------
+        (n, classes) array
+            For two classes, the (n,) amounts by which the second leads.
+        """
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def _read(
+        self, X: Any, channel_names: tuple[str, ...] | None, rate: float | None
+    ) -> tuple[Items, tuple[str, ...] | None, float | None]:
+        """The items, with their channels' names and their rate: those given, or else their own."""
+        if (spectra := given_spectra(X)) is not None:
+            return spectra, None, None
+        reading = self._read_options()
+        recordings = read_many("X", as_series(X, reading), reading, channel_names)
+        series, rate = plain_series(recordings, rate)
+        return series, recordings.channel_names, rate
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self)
-        spectra = given_spectra(X)
-        if (spectra is None) != bool(self._views):
-            raise TypeError(
-                f"X must hold {'series' if self._views else 'spectra'}, as it did in fit"
-            )
-        if spectra is None:
-            reading = self._read_options()
-            recordings = read_many("X", as_series(X, reading), reading, self._channel_names)
-            series, _ = plain_series(recordings, self._rate)
-            if (channels := series[0].shape[1]) != (expected := len(self._views[0].centre)):
+        items, _, _ = self._read(X, self._channel_names, self._rate)
+        references = self._views.references
+        if isinstance(items, list) and isinstance(references, list):
+            if (channels := items[0].shape[1]) != (expected := references[0].shape[1]):
                 raise ValueError(f"X has {channels} channels, but had {expected} in fit")
-        parts = []
-        for start in range(0, len(series if spectra is None else spectra), _PREDICTED_AT_ONCE):
-            part = slice(start, start + _PREDICTED_AT_ONCE)
-            if spectra is None:
-                views = [view.transform(series[part], self.threads) for view in self._views]
-            else:
-                views = [spectra[part]]
-            parts.append(self._kernel(views).T @ self.dual_coef_)
-        return np.concatenate(parts) + self.intercept_
+        elif type(items) is not type(references):
+            kind = "series" if isinstance(references, list) else "spectra"
+            raise TypeError(f"X must hold {kind}, as it did in fit")
+        return np.concatenate([self._blend.scores(part) for part in self._compare(items)])
 
-    def _kernel(self, views: Iterable[Spectra | None]) -> Array:
-        """Between the training series and these; None stands for the training series."""
-        exponent: Any = 0.0
-        for factor, ours, theirs in zip(self._factors, self.spectra_, views, strict=True):
-            exponent -= factor * pairwise(ours, theirs, eta=self.eta_, threads=self.threads) ** 2
-        return np.exp(exponent, out=exponent)
+    def _compare(self, items: Items) -> Iterator[Array]:
+        for start in range(0, len(items), _COMPARED_AT_ONCE):
+            yield self._views.compare(items[start : start + _COMPARED_AT_ONCE], self.threads)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
 
-def _search(squares: Array, targets: Array) -> _Choice:
-    """The best kernel from (etas, views, n, n) squared distances."""
-    means = squares.mean(axis=(2, 3))
-    scales = 1 / np.where(means > 0, means, 1)
-    middle = len(squares) // 2
-    errors = np.array(
-        [
-            _leave_one_out(np.exp(-0.5 * scale * view), targets, _PENALTIES)[0]
-            for scale, view in zip(scales[middle], squares[middle], strict=True)
-        ]
-    )
-    choices = []
-    for power, index, sharpness in itertools.product(
-        _FAVOURITISM, range(len(squares)), _SHARPNESSES
-    ):
-        weights = np.maximum(errors, 1e-12) ** -power
-        factors = sharpness * scales[index] * weights / weights.sum()
-        kernel = np.exp(-np.tensordot(factors, squares[index], 1))
-        choices.append(_Choice(*_leave_one_out(kernel, targets, _PENALTIES), index, factors))
-    return min(choices, key=lambda choice: choice.error)
+def _take(items: Items, indices: Array) -> Items:
+    return items[indices] if isinstance(items, Spectra) else [items[index] for index in indices]
 
 
-def _clearing_penalty(kernel: Array, penalty: float) -> float:
-    """The penalty, doubled until it clears the kernel's negative eigenvalues.
-
-    They grow with the number of series, so the search's sample understates them. A Cholesky
-    factorisation tells whether any is left, in a fraction of the time that finding them takes.
-    """
-    while True:
-        shifted = kernel.copy()
-        shifted[np.diag_indices_from(shifted)] += penalty / _CLEARANCE
-        try:
-            cho_factor(shifted.T, overwrite_a=True)
-        except np.linalg.LinAlgError:
-            penalty *= 2
-        else:
-            return penalty
+def _checked_weights(sample_weight: Any, count: int) -> Array:
+    """With a largest of 1."""
+    if sample_weight is None:
+        return np.ones(count)
+    weights = checks.numeric_array("sample_weight", sample_weight, real=True).astype(float)
+    if weights.shape != (count,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {count} series")
+    for index, weight in enumerate(weights.tolist()):
+        checks.at_least(f"sample_weight[{index}]", weight, 0)
+    if not weights.any():
+        raise ValueError("sample_weight is all zero")
+    return weights / weights.max()
 
 
-def _leave_one_out(
-    kernel: Array, targets: Array, penalties: Sequence[float]
-) -> tuple[float, float]:
-    """The least mean squared leave-one-out error of ridge regression, and its penalty."""
-    values, vectors = np.linalg.eigh(kernel)
-    projected, squared = vectors.T @ targets, vectors**2
-
-    def error(penalty: float) -> float:
-        if penalty < -_CLEARANCE * values[0] and penalty < max(penalties):
-            return np.inf
-        inverse = 1 / (values + penalty)
-        residuals = vectors @ (inverse[:, None] * projected) / (squared @ inverse)[:, None]
-        return float(np.mean(residuals**2))
-
-    return min((error(penalty), penalty) for penalty in penalties)
+def _sampling_order(codes: Array, seed: int) -> Array:
+    """A random order that starts with a few of each class, and then has them in proportion."""
+    shuffled = np.random.default_rng(seed).permutation(len(codes))
+    turns = np.empty(len(codes))
+    for code in range(codes.max() + 1):
+        members = shuffled[codes[shuffled] == code]
+        places = np.arange(len(members))
+        turns[members] = np.where(
+            places < _LEAST_OF_A_CLASS, places - _LEAST_OF_A_CLASS, places / len(members)
+        )
+    return np.argsort(turns, kind="stable")
