@@ -2,7 +2,10 @@
 
 from typing import Any, Self
 
+import numpy as np
+from sklearn import get_config
 from sklearn.base import TransformerMixin
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from sgot._distance.batches import pairwise
@@ -13,6 +16,12 @@ from sgot._support.aliases import Array
 from sgot.sklearn._shared import SeriesEstimator, as_series
 
 
+def _gives_distances(transformer: Any) -> bool:
+    if transformer.output != "distances":
+        raise AttributeError("spectra are not a table with columns; pass output='distances'")
+    return True
+
+
 class SpectrumTransformer(TransformerMixin, SeriesEstimator):
     """Fits a spectrum to each series, always with the embedding chosen on the training set.
 
@@ -20,7 +29,8 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
     ----------
     output : {"spectra", "distances"}
         `transform` gives a `Spectra`, for `SGOTKMeans` and `SGOTClassifier`; or the distances to
-        the training series, for any estimator with ``metric="precomputed"``.
+        the training series, for any estimator with ``metric="precomputed"``. Only distances are
+        a table, so only they have `get_feature_names_out` and `set_output`.
     fs, method, band, scale, window, stride, rank, ridge, features
         See `sgot.FitOptions`.
     inputs : channel names or numbers, optional
@@ -37,6 +47,13 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
     ----------
     spectra_ : Spectra
         Of the training series.
+
+    Examples
+    --------
+    >>> from sgot.datasets import oscillators
+    >>> transformer = SpectrumTransformer(output="distances").fit(oscillators(2).series)
+    >>> transformer.transform(oscillators(1, random_state=1).series).shape
+    (4, 8)
     """
 
     def __init__(
@@ -102,16 +119,46 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
     def transform(self, X: Any) -> Spectra | Array:
         check_is_fitted(self)
         spectra = self._fit_series(X, like=self.spectra_)
-        return spectra if self.output == "spectra" else self._distances(spectra, self.spectra_)
+        return spectra if self.output == "spectra" else self._distances(X, spectra, self.spectra_)
 
     def fit_transform(self, X: Any, y: object = None) -> Spectra | Array:
         spectra = self.fit(X).spectra_
-        return spectra if self.output == "spectra" else self._distances(spectra, None)
+        return spectra if self.output == "spectra" else self._distances(X, spectra, None)
+
+    @available_if(_gives_distances)  # type: ignore[untyped-decorator]
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the columns of distances.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        (training series,) array of str
+            The training series' own names or ids, or else "spectrumtransformer0" and so on.
+        """
+        check_is_fitted(self)
+        numbered = [f"{type(self).__name__.lower()}{k}" for k in range(len(self.spectra_))]
+        return np.array(self.spectra_.names or numbered, dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.method != "dmd"
+        return tags
 
     def _fit_series(self, X: Any, **settings: Any) -> Spectra:
         reading = self._read_options()
         series = as_series(X, reading)
         return fit_many(series, inputs=self.inputs, threads=self.threads, **reading, **settings)
 
-    def _distances(self, rows: Spectra, columns: Spectra | None) -> Array:
-        return pairwise(rows, columns, threads=self.threads, **self._metric_options())
+    def _distances(self, X: Any, rows: Spectra, columns: Spectra | None) -> Any:
+        distances = pairwise(rows, columns, threads=self.threads, **self._metric_options())
+        configured = getattr(self, "_sklearn_output_config", {})
+        container = configured.get("transform", get_config()["transform_output"])
+        if container == "pandas" and rows.names is not None:
+            # scikit-learn would copy the index of X, which in a long table has a row per sample.
+            import pandas as pd
+
+            return pd.DataFrame(distances, index=list(rows.names))
+        return distances
