@@ -15,6 +15,11 @@ class Split(NamedTuple):
     labels: np.ndarray
 
 
+def ucr_names(folder: Path) -> list[str]:
+    """The sets in the subfolder "ucr", as `load` takes them."""
+    return sorted(f"ucr/{path.stem}" for path in (folder / "ucr").glob("*.npz"))
+
+
 def load(folder: Path, name: str) -> tuple[Split, Split]:
     """The training and test splits. A file holds values, lengths, labels and n_train."""
     with np.load(folder / f"{name}.npz") as file:

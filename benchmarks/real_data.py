@@ -1,9 +1,14 @@
 """Neighbours and classification on real recordings."""
 
 import math
+import pickle
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.signal import lfilter, welch
+from sklearn.linear_model import RidgeClassifierCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import archive
 import peers
@@ -13,6 +18,7 @@ from distances import pot_row
 from harness import Figure, Row, Settings, timed, with_peak_memory
 from sgot.sklearn import SGOTClassifier
 
+_OURS = "`SGOTClassifier`"
 _BY_DMD = '1-NN, `method="dmd"`'
 
 
@@ -81,18 +87,35 @@ def _minirocket(train: Split, test: Split) -> np.ndarray:
     return MiniRocketClassifier(random_state=0).fit(fitted, train.labels).predict(unseen)
 
 
+def _welch_ridge(train: Split, test: Split) -> np.ndarray:
+    """Ridge regression on the log spectrum of each standardised channel."""
+    points = min(256, *(len(series) for series in (*train.series, *test.series)))
+
+    def spectra(split: Split) -> np.ndarray:
+        powers = [welch(x / x.std(axis=0), nperseg=points, axis=0)[1] for x in split.series]
+        return np.log(np.reshape(powers, (len(powers), -1)) + 1e-30)
+
+    model = make_pipeline(StandardScaler(), RidgeClassifierCV(np.logspace(-3, 3, 10)))
+    return model.fit(spectra(train), train.labels).predict(spectra(test))
+
+
+def _classifier(train: Split, test: Split) -> np.ndarray:
+    return SGOTClassifier(threads=1).fit(*train).predict(test.series)
+
+
 def classification(settings: Settings) -> Iterator[Row]:
     methods = {
-        "`SGOTClassifier`": lambda a, b: SGOTClassifier(threads=1).fit(*a).predict(b.series),
+        _OURS: _classifier,
         "SGOT 1-NN": lambda a, b: a.labels[_one_nn(a, b)],
         _BY_DMD: lambda a, b: a.labels[_one_nn(a, b, "dmd")],
         "DTW 1-NN": lambda a, b: a.labels[peers.dtw_nearest(b.series, a.series)],
+        "Welch ridge": _welch_ridge,
     } | ({} if settings.quick else {"MiniRocket": _minirocket})
     targets = {
-        ("OSULeaf", "`SGOTClassifier`"): 75,
+        ("OSULeaf", _OURS): 75,
         ("BasicMotions", _BY_DMD): 95,
         ("Epilepsy", _BY_DMD): 95,
-        ("mean", "`SGOTClassifier`"): 95,
+        ("mean", _OURS): 95,
         ("mean", "SGOT 1-NN"): 84,
         ("mean", _BY_DMD): 86,
     }
@@ -116,3 +139,73 @@ def classification(settings: Settings) -> Iterator[Row]:
             key: np.mean([scores[name][key] for name in archive.MULTIVARIATE]) for key in methods
         }
         yield Row("mean of the first five", None, figures=figures("mean", means))
+
+
+def _beside_peers(
+    settings: Settings, title: str, sets: dict[str, tuple[Split, Split]], target: float | None
+) -> Iterator[Row]:
+    """A row for each set, and one of mean accuracies and total times."""
+    methods = {_OURS: _classifier, "Welch ridge": _welch_ridge}
+    if not settings.quick:
+        methods["MiniRocket"] = _minirocket
+        # Numba compiles MiniRocket on first use, apart for one channel and for several.
+        for channels in 1, 2:
+            tiny = Split(list(np.random.default_rng(0).random((4, 50, channels))), np.arange(4) % 2)
+            _minirocket(tiny, tiny)
+
+    def row(name: str, results: np.ndarray, least: float | None) -> Row:
+        accuracies, seconds = (dict(zip(methods, each, strict=True)) for each in results.T)
+        figures = {
+            key: Figure(accuracy, least if key == _OURS else None, unit="%")
+            for key, accuracy in accuracies.items()
+        }
+        if "MiniRocket" in methods:
+            ratio = seconds[_OURS] / seconds["MiniRocket"]
+            figures["time over MiniRocket's"] = Figure(ratio, 5, at_most=True)
+        return Row(name, seconds[_OURS], figures=figures)
+
+    results = []
+    for name, (train, test) in sets.items():
+        runs = [timed(method, train, test) for method in methods.values()]
+        results.append([(100 * np.mean(found == test.labels), seconds) for found, seconds in runs])
+        yield row(name.rpartition("/")[2], np.array(results[-1]), None)
+    yield row(f"mean of {title}", np.mean(results, axis=0), target)
+
+
+def classifier(settings: Settings) -> Iterator[Row]:
+    if settings.data is None:
+        yield from _beside_peers(settings, "the generated sets", _sets(settings), None)
+        return
+    for title, names, target in [
+        ("the recordings", [f"recordings/{name}" for name in archive.RECORDINGS], 89),
+        ("the UCR sets", archive.ucr_names(settings.data), 88.3),
+    ]:
+        sets = {name: archive.load(settings.data, name) for name in names}
+        yield from _beside_peers(settings, title, sets, target)
+
+
+def _resonances(count: int, length: int, seed: int) -> Split:
+    """Noise through one of two resonances, which are closer in longer series."""
+    labels = np.arange(count) % 2
+    poles = 0.9 * np.exp(1j * (0.8 + labels / length**0.5))
+    noise = np.random.default_rng(seed).standard_normal((count, length, 1))
+    series = [
+        lfilter([1], [1, -2 * pole.real, abs(pole) ** 2], force, axis=0)
+        for pole, force in zip(poles, noise, strict=True)
+    ]
+    return Split(series, labels)
+
+
+def classifier_growth(settings: Settings) -> Iterator[Row]:
+    for count, length in (300, 100), (3000, 100), (30_000, 100), (40, 10_000), (40, 100_000):
+        count, length = settings.size(count), settings.size(length, least=100)
+        train, test = _resonances(count, length, 0), _resonances(min(count, 1000), length, 1)
+        model = SGOTClassifier(threads=1)
+        (_, seconds), peak = with_peak_memory(lambda m=model, t=train: timed(m.fit, *t))
+        figures = {
+            "accuracy": Figure(100 * model.score(*test), unit="%"),
+            "pickle over the data": Figure(
+                len(pickle.dumps(model)) / (8 * count * length), 3, True
+            ),
+        }
+        yield Row(f"{count:,} series of {length:,} samples", seconds, None, peak, figures)
