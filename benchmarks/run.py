@@ -27,6 +27,8 @@ SECTIONS = {
     "mixed_rates": "reading",
     "neighbours": "real_data",
     "classification": "real_data",
+    "classifier": "real_data",
+    "classifier_growth": "real_data",
     "large_jobs": "large_jobs",
     "growth": "large_jobs",
     "entry_points": "entry_points",
