@@ -1,0 +1,6 @@
+"""Pictures of spectra and distances. Each function draws on `ax` or new axes, and returns them."""
+
+from sgot.plot._distances import distance_matrix, embedding
+from sgot.plot._modes import matching, spectrum
+
+__all__ = ["distance_matrix", "embedding", "matching", "spectrum"]
