@@ -131,7 +131,7 @@ def test_a_match_adds_up(kind):
     )
     assert_allclose(found.eigenvalue_share, 0.3 * gaps**3 / found.cost**3)
     assert_allclose(found.eigenvalue_share + found.subspace_share, 1)
-    assert len(repr(found).splitlines()) == len(found) + 2
+    assert len(repr(found).splitlines()) == len(found.changes) + 2
 
 
 def test_progress_shows_only_when_asked_or_long(mixed, capsys):

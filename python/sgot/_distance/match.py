@@ -1,27 +1,30 @@
 """Which mode of one system goes to which mode of another, and at what cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Unpack
 
 import numpy as np
 
 from sgot._distance.batches import atom_costs
+from sgot._distance.mode_changes import ModeChanges, compare_modes
 from sgot._distance.options import Options, metric_between
 from sgot._distance.plans import optimal_plans
 from sgot._spectrum.spectrum import Spectrum, as_spectrum
 from sgot._support.aliases import Array
-from sgot._support.tables import format_table
-
-_MATCHES_SHOWN = 60
 
 
 @dataclass(frozen=True, repr=False)
 class Match:
     """An optimal plan. The arrays after `plan` have one entry for each pair of atoms that it links.
 
+    It prints as its `changes`, which say what became of each mode.
+
     Attributes
     ----------
     distance : float
+    changes : ModeChanges
+        A table of frequencies, damping ratios and shapes, in which a conjugate pair is one row.
     plan : (atoms of a, atoms of b) array
         The mass moved between atoms, which are ordered as in `cost_matrix`.
     source, target : int arrays
@@ -31,7 +34,8 @@ class Match:
     cost : array
         The ground cost c, so that ``distance^p = sum(mass * cost^p)``.
     eigenvalue_share, subspace_share : arrays
-        The parts of ``c^q`` that come from each term. They sum to 1, or are 0 where c is.
+        The parts of ``c^q`` that come from each term. They sum to 1, or are 0 where c is. They do
+        not say what changed: a fitted mode's subspace turns with its eigenvalue too.
     """
 
     distance: float
@@ -46,30 +50,47 @@ class Match:
     cost: Array
     eigenvalue_share: Array
     subspace_share: Array
+    _systems: tuple[Spectrum, Spectrum] = field(compare=False)
+    _power: float
+
+    @cached_property
+    def changes(self) -> ModeChanges:
+        """What became of each mode."""
+        costs = self.mass * (self.cost / (self.cost.max() or 1)) ** self._power
+        return compare_modes(*self._systems, self.source, self.target, self.mass, costs)
 
     def __len__(self) -> int:
         return len(self.mass)
 
     def __repr__(self) -> str:
-        columns = {
-            "a": self.source,
-            "b": self.target,
-            "mass": self.mass,
-            "frequency a": self.source_frequency,
-            "frequency b": self.target_frequency,
-            "decay a": self.source_decay,
-            "decay b": self.target_decay,
-            "cost": self.cost,
-            "eigenvalue share": self.eigenvalue_share.round(3),
-            "subspace share": self.subspace_share.round(3),
-        }
-        return f"Match(distance={self.distance:.6g})\n{format_table(columns, _MATCHES_SHOWN)}"
+        return f"Match(distance={self.distance:.6g})\n{self.changes!r}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>Match(distance={self.distance:.6g})</p>{self.changes._repr_html_()}"
 
 
 def match(a: Spectrum, b: Spectrum, **options: Unpack[Options]) -> Match:
     """The optimal matching of the modes of two systems, which prints as a table.
 
-    See `Options` for the keywords.
+    Parameters
+    ----------
+    a, b : Spectrum
+        Changes are told from a to b.
+    **options
+        `eta`, `p`, `q`, `grassmann` and `eigen_scaling`; see `Options`.
+
+    Returns
+    -------
+    Match
+        The exact plan, and in `changes` what became of each mode.
+
+    Examples
+    --------
+    >>> import numpy as np, sgot
+    >>> time = np.arange(500) / 50
+    >>> a, b = sgot.fit_many([np.sin(2 * np.pi * f * time) for f in (5, 4.8)], fs=50)
+    >>> sgot.match(a, b).changes["change"][0]
+    'frequency -4.0%'
     """
     metric = metric_between("a", as_spectrum("a", a), "b", as_spectrum("b", b), options)
     ((eigenvalue_weight, subspace_weight),) = metric.blends
@@ -84,7 +105,9 @@ def match(a: Spectrum, b: Spectrum, **options: Unpack[Options]) -> Match:
     ours, theirs = a._atoms(), b._atoms()
     plan = np.zeros((len(ours.masses), len(theirs.masses)))
     plan[linked] = plans.masses
-    shares = [(term / np.where(cost > 0, cost, 1)) ** metric.q for term in terms]
+    eigenvalue_share, subspace_share = (
+        (term / np.where(cost > 0, cost, 1)) ** metric.q for term in terms
+    )
     sources, targets = ours.eigenvalues[source], theirs.eigenvalues[target]
     return Match(
         float(plans.distances[0]),
@@ -97,5 +120,8 @@ def match(a: Spectrum, b: Spectrum, **options: Unpack[Options]) -> Match:
         0.0 - sources.real,
         0.0 - targets.real,
         cost,
-        *shares,
+        eigenvalue_share,
+        subspace_share,
+        (a, b),
+        metric.p,
     )

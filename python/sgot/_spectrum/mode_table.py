@@ -1,22 +1,20 @@
 """The table that an engineer reads off a fit."""
 
-import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from sgot._support.aliases import Array
-from sgot._support.tables import format_cell, format_table
+from sgot._support.result_table import Readable, ResultTable
 
-_ROWS_SHOWN = 60
 # With more channels than the first, a printed row names only that many of its largest.
 _SHAPE_COLUMNS_SHOWN, _LARGEST_SHOWN = 6, 3
 # In degrees. A shape this near to a standing wave prints as signed numbers.
 _REAL_PHASE = 3
 
 
-class ModeTable:
+class ModeTable(ResultTable):
     """The modes of one or more spectra: a row for each real mode or conjugate pair, by frequency.
 
     It prints as a table in a terminal or a notebook. ``table["frequency"]`` gives a column as an
@@ -49,31 +47,9 @@ class ModeTable:
     ) -> None:
         self._facts, self._shapes, self._channels = facts, shapes, list(map(str, channels))
         labels = (f"shape[{channel}]" for channel in self._channels)
-        self._columns = facts | dict(zip(labels, shapes.T, strict=True))
-        self.notes = tuple(notes)
+        super().__init__(facts | dict(zip(labels, shapes.T, strict=True)), notes)
 
-    @property
-    def columns(self) -> list[str]:
-        return list(self._columns)
-
-    def __len__(self) -> int:
-        return len(self._shapes)
-
-    def __getitem__(self, column: str) -> Array:
-        if column not in self._columns:
-            raise KeyError(f"there is no column {column!r}; there are {self.columns}")
-        return self._columns[column]
-
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        for row in range(len(self)):
-            yield {name: values[row] for name, values in self._columns.items()}
-
-    def to_pandas(self) -> Any:
-        import pandas
-
-        return pandas.DataFrame(self._columns)
-
-    def _readable(self, rows: int) -> dict[str, Sequence[Any] | Array]:
+    def _readable(self, rows: int) -> Readable:
         """With shapes as text. That of a lone channel is always 1, and is left out."""
         shapes = self._shapes[:rows]
         columns: dict[str, Sequence[Any] | Array] = dict(self._facts)
@@ -87,29 +63,6 @@ class ModeTable:
             for name, values in zip(self.columns[len(self._facts) :], shapes.T, strict=True):
                 columns[name] = [_phasor(value) for value in values]
         return columns
-
-    def to_string(self, most_rows: int | None = None) -> str:
-        """The table as text, by default with every row."""
-        rows = len(self) if most_rows is None else most_rows
-        lines = [format_table(self._readable(rows), rows)] if len(self) else []
-        return "\n".join([*lines, *self.notes])
-
-    def __repr__(self) -> str:
-        return self.to_string(_ROWS_SHOWN)
-
-    def _repr_html_(self) -> str:
-        def line(tag: str, cells: Any) -> str:
-            texts = (html.escape(format_cell(cell)) for cell in cells)
-            return f"<tr>{''.join(f'<{tag}>{text}</{tag}>' for text in texts)}</tr>"
-
-        columns = self._readable(_ROWS_SHOWN)
-        rows = zip(*(values[:_ROWS_SHOWN] for values in columns.values()), strict=True)
-        body = "".join(line("td", row) for row in rows)
-        table = f"<table><thead>{line('th', columns)}</thead><tbody>{body}</tbody></table>"
-        notes = list(self.notes)
-        if len(self) > _ROWS_SHOWN:
-            notes.insert(0, f"... and {len(self) - _ROWS_SHOWN} more")
-        return (table if len(self) else "") + "".join(f"<p>{html.escape(n)}</p>" for n in notes)
 
 
 def _phasor(value: complex) -> str:
