@@ -37,7 +37,7 @@ for name, path in paths.items():
 axes[0].set(xlabel="t", ylabel="frequency (Hz)")
 axes[1].set(xlabel="t", ylabel="decay rate (1/s)")
 axes[2].set(xlabel="time (s)", ylabel="forecast at t = 0.5")
-axes[0].legend()
+figure.legend(loc="outside lower center", ncols=2)
 np.testing.assert_allclose(
     modes["sgot.interpolate"], np.linspace([1, 0.1], [3, 0.4], 11), rtol=0.01
 )

@@ -22,7 +22,7 @@ labels = np.concatenate([train_labels, test_labels])
 spectra = sgot.fit_many(np.concatenate([train, test]), fs=10, time_axis=-1)
 distances = sgot.pairwise(spectra)
 
-figure, axes = plt.subplots(1, 3, figsize=(13, 3.9), layout="constrained")
+figure, axes = plt.subplots(1, 3, figsize=(14, 3.9), layout="constrained")
 sgot.plot.distance_matrix(distances, labels, ax=axes[0])
 sgot.plot.embedding(distances, labels, ax=axes[1])
 walk, run = (spectra[labels == name][0] for name in ("walking", "running"))

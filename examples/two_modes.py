@@ -21,11 +21,12 @@ signal_ax.plot(times, truth, color="0.75", linewidth=4, label="true")
 signal_ax.plot(times[:250], seen, ".", markersize=3, label="seen")
 signal_ax.plot(times[250:], fitted.forecast(seen, 150), label="predicted")
 signal_ax.set(xlabel="time (s)", title="Signal")
-signal_ax.legend(loc="lower right", ncols=3)
-print(fitted, f"\none-step error: {fitted.prediction_error(seen):.3f}")
+signal_ax.margins(y=0.2)
+signal_ax.legend(loc="upper right", ncols=3, columnspacing=0.8, handlelength=1.2)
+print(fitted.modes(), f"\none-step error: {fitted.prediction_error(seen):.3f}")
 
 sgot.plot.spectrum(fitted, ax=modes_ax, label="recovered")
-modes_ax.scatter([-2, -1, 1, 2], [0.18, 0.08, 0.08, 0.18], marker="+", color="k", label="true")
+modes_ax.scatter([1, 2], [0.08, 0.18], marker="+", color="k", label="true")
 modes_ax.set_title("Modes")
 modes_ax.legend(loc="lower right")
 
@@ -49,7 +50,7 @@ for ax, (label, (values, change)) in zip(sweep_axes, sweeps.items(), strict=True
 
 closed_form = (1 - ETA) * np.sqrt(1 - np.cos(angles) ** 4)
 sweep_axes[0].plot(angles[::3], closed_form[::3], "k.", label="closed form")
-sweep_axes[0].legend()
+figure.legend(*sweep_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
 gap = np.abs(curves["rotation (rad)", "chordal"] - closed_form).max()
 print(f"rotation curve against its closed form: {gap:.1e}")
 assert gap < 1e-7

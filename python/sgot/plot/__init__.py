@@ -2,5 +2,6 @@
 
 from sgot.plot._distances import distance_matrix, embedding
 from sgot.plot._modes import matching, spectrum
+from sgot.plot._shapes import mode_shapes
 
-__all__ = ["distance_matrix", "embedding", "matching", "spectrum"]
+__all__ = ["distance_matrix", "embedding", "matching", "mode_shapes", "spectrum"]
