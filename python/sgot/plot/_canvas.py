@@ -60,12 +60,12 @@ def scatter_groups(
         return
     names, groups = np.unique(labels, return_inverse=True)
     if labels.dtype.kind in "iuf" and len(names) > _MOST_CLASSES:
-        ax.figure.colorbar(ax.scatter(x, y, **({"c": labels} | style)), ax=ax)
+        ax.figure.colorbar(ax.scatter(x, y, c=labels, **style), ax=ax)
         return
     handles: list[Artist] = []
     for group, name in enumerate(names):
         members = groups == group
-        own = {"marker": _MARKERS[group % len(_MARKERS)], "label": as_text(name)} | style
+        own: Any = {"marker": _MARKERS[group % len(_MARKERS)], "label": as_text(name)} | style
         if np.shape(own.get("s")) == x.shape:
             own["s"] = np.asarray(own["s"])[members]
         points = ax.scatter(x[members], y[members], **own)

@@ -61,7 +61,7 @@ def distance_matrix(
         order = np.argsort(names, kind="stable")
         matrix = matrix[np.ix_(order, order)]
         _mark_groups(ax, *np.unique(names, return_counts=True))
-    shape = {"aspect": "equal" if matrix.shape[0] == matrix.shape[1] else "auto"}
+    shape: Any = {"aspect": "equal" if matrix.shape[0] == matrix.shape[1] else "auto"}
     ax.figure.colorbar(ax.imshow(matrix, **(shape | style)), ax=ax, label="distance", shrink=0.85)
     return ax
 

@@ -124,7 +124,7 @@ def _rows_of(system: Spectrum) -> Array:
     """The places in its arrays of the modes that its table lists."""
     table = system.modes()
     points = np.column_stack([system.frequencies, system.decay_rates])
-    rows: list[int] = []
+    rows: list[Any] = []
     for point in zip(table["frequency"], table["decay_rate"], strict=True):
         rows.append(next(k for k in np.flatnonzero((points == point).all(axis=1)) if k not in rows))
     return np.array(rows, int)
@@ -172,7 +172,7 @@ def _abscissae(
 ) -> tuple[Array, Sequence[object] | None]:
     """The channels' positions, and their names if they have any."""
     if channels is None:
-        return np.arange(count), system.recipe and system.recipe.channel_names
+        return np.arange(count), system.recipe.channel_names if system.recipe else None
     given = np.asarray(channels)
     if given.shape != (count,):
         raise ValueError(f"channels has shape {given.shape}, but the shapes have {count} channels")

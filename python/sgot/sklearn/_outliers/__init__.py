@@ -1,0 +1,1 @@
+"""`SGOTOutlierDetector`: from series, to measures, to symptoms, to a calibrated score."""
