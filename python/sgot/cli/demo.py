@@ -10,6 +10,7 @@ from sgot import datasets
 from sgot._support.aliases import Array
 
 _PER_FAMILY = 250
+_MATCHED = "slow", "turned"
 
 
 def _listed(values: Array) -> str:
@@ -41,6 +42,12 @@ def run() -> None:
             decays[modes],
         )
         click.echo(row(family, *map(_listed, columns)))
+
+    first, second = (int(np.argmax(data.labels == family)) for family in _MATCHED)
+    changes = sgot.match(spectra[first], spectra[second]).changes
+    click.echo(
+        f"\nfrom the first {_MATCHED[0]} one (a) to the first {_MATCHED[1]} one (b)\n{changes}"
+    )
 
     same = data.labels[:, None] == data.labels
     others = ~np.eye(count, dtype=bool)
