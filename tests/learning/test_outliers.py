@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.signal import lfilter
+from scipy.signal import detrend, lfilter
 from scipy.stats import expon, norm
 
 import machines
@@ -117,7 +117,9 @@ def test_the_threshold_against_known_laws(law, count, error):
     assert np.mean(rates) == pytest.approx(0.05, abs=error)
 
 
-@pytest.mark.parametrize("form", ["plain", "standardised", "rounded", "smooth", "holes"])
+@pytest.mark.parametrize(
+    "form", ["plain", "standardised", "detrended", "rounded", "smooth", "holes"]
+)
 def test_overlaps_are_found_in_any_order(form):
     random = np.random.default_rng(0)
     both = records(4, 2, 3000)
@@ -131,6 +133,8 @@ def test_overlaps_are_found_in_any_order(form):
     windows = [both[k, start : start + 400] for k, start in zip(owners, starts, strict=True)]
     if form == "standardised":
         windows = [((x - x.mean(axis=0)) / x.std(axis=0)).astype("f4") for x in windows]
+    if form == "detrended":
+        windows = [detrend(window, axis=0) for window in windows]
     timeline = lay_out([np.asarray(window, float) for window in windows])
     shared = np.where(owners[:, None] == owners, 400 - abs(starts[:, None] - starts), 0).clip(0)
     found = (400 - abs(timeline.starts[:, None] - timeline.starts)).clip(0)

@@ -117,7 +117,10 @@ def _pair_off(a: Spectrum, b: Spectrum, shapes: ShapePair, links: Array) -> Arra
     the link that changes it least, and the others only move spare mass.
     """
     links = np.unique(links, axis=0)
-    sizes = np.linalg.norm(_measure(a, b, shapes, links)[1], axis=1)
+    ours, theirs = a.eigenvalues[links[:, 0]], b.eigenvalues[links[:, 1]]
+    scales = (np.abs(ours) + np.abs(theirs)) / 2
+    angles = _measure(a, b, shapes, links)[1][:, -1]
+    sizes = np.hypot(np.abs(theirs - ours) / np.where(scales > 0, scales, 1), angles)
     is_kept = np.zeros(len(links), bool)
     for row in np.argsort(sizes, kind="stable"):
         is_kept[row] = ABSENT not in links[row] and not (links[is_kept] == links[row]).any()

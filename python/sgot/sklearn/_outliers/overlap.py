@@ -52,7 +52,7 @@ class Timeline:
 
 
 def lay_out(series: list[Array], *, exact: bool = False) -> Timeline:
-    """Of (time, channels) series in any order. Unless `exact`, each may have been standardised."""
+    """Of (time, channels) series in any order. Unless `exact`, each may be scaled or detrended."""
     count, lengths = len(series), np.array([len(item) for item in series])
     records, starts = np.arange(count), np.zeros(count, int)
     for later, (earlier, hop) in _predecessors(series, exact).items():
@@ -108,11 +108,12 @@ def _liveliest_channel(series: list[Array]) -> int:
 
 
 def _steps(values: Array, stride: int) -> Array:
-    """(places, _STEPS): the steps from each place on."""
+    """(places, _STEPS): the steps from each place on, about their mean to undo any trend."""
     if len(values) <= _STEPS * stride:
         return np.empty((0, _STEPS))
     steps = np.nan_to_num(values[stride:] - values[:-stride])
-    return sliding_window_view(steps, (_STEPS - 1) * stride + 1)[:, ::stride]
+    runs = sliding_window_view(steps, (_STEPS - 1) * stride + 1)[:, ::stride]
+    return runs - runs.mean(axis=1, keepdims=True)
 
 
 def _unit_rows(rows: Array) -> Array:
@@ -125,7 +126,8 @@ def _agree(first: Array, second: Array, exact: bool) -> bool:
     shared = min(len(first), len(second))
     if exact:
         return np.array_equal(first[:shared], second[:shared], equal_nan=True)
-    ours, theirs = (
-        _unit_rows(np.nan_to_num(np.diff(item[:shared], axis=0)).T) for item in (first, second)
-    )
-    return bool(np.abs(ours - theirs).max() <= _TOLERANCE)
+    ours, theirs = (np.nan_to_num(np.diff(item[:shared], axis=0)).T for item in (first, second))
+    about_trends = (steps - steps.mean(axis=1, keepdims=True) for steps in (ours, theirs))
+    gaps = np.abs(_unit_rows(ours) - _unit_rows(theirs)).max(axis=1)
+    detrended_gaps = np.abs(np.subtract(*map(_unit_rows, about_trends))).max(axis=1)
+    return bool(np.minimum(gaps, detrended_gaps).max() <= _TOLERANCE)

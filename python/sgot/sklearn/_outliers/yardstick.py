@@ -29,7 +29,7 @@ class Comparison(NamedTuple):
     log_distances: Array
     deviations: Array  # (series, features) from those neighbours, in healthy spreads
     values: Array
-    usual: Array  # the neighbours' means
+    usual: Array  # at the neighbours' operating point
 
 
 def count_neighbours(count: int, independent: float) -> int:
@@ -83,6 +83,7 @@ class Yardstick:
     spread: Array
     least_gaps: Array  # standardised, like the next
     references: Array
+    typical: Array  # for each reference, the mean of its peers
     usual_counts: Array
     neighbours: int
 
@@ -100,10 +101,12 @@ class Yardstick:
         counts = np.where(is_known.sum(axis=0) > 1, np.median(healthy.counts, axis=0), 0)
         least_gaps = np.maximum(floor / spread, _LEAST_GAP)
         neighbours = count_neighbours(len(centred), independent)
-        return cls(centre, spread, least_gaps, centred / spread, counts, neighbours)
+        references = centred / spread
+        return cls(centre, spread, least_gaps, references, peers @ references, counts, neighbours)
 
     def weighted(self, weights: Array) -> "Yardstick":
-        return replace(self, spread=self.spread / weights, references=self.references * weights)
+        references, typical = self.references * weights, self.typical * weights
+        return replace(self, spread=self.spread / weights, references=references, typical=typical)
 
     def compare(self, measured: Measured, noise: Array | float = 0.0) -> Comparison:
         """`noise` is the variance that each value is known to have on top of the healthy one."""
@@ -122,5 +125,6 @@ class Yardstick:
         # Fourth powers let a fault in one channel of many stand out.
         known = is_known.sum(axis=1)
         powers = (mean_squares**2).sum(axis=1) / np.where(known > 0, known, np.nan)
-        usual = self.centre + usual * self.spread
+        # The neighbours lean towards the series, and would make its change look smaller.
+        usual = self.centre + averaging @ self.typical * self.spread
         return Comparison(np.log(powers) / 4, deviations, measured.values, usual)
