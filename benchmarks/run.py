@@ -29,6 +29,8 @@ SECTIONS = {
     "classification": "real_data",
     "classifier": "real_data",
     "classifier_growth": "real_data",
+    "faults": "faults",
+    "false_alarms": "faults",
     "large_jobs": "large_jobs",
     "growth": "large_jobs",
     "entry_points": "entry_points",

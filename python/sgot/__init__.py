@@ -10,6 +10,8 @@ from typing import Any
 from sgot._analysis.barycenter import barycenter, interpolate
 from sgot._distance.batches import cost_matrices, paired, pairwise
 from sgot._distance.match import Match, match
+from sgot._distance.mode_changes import ModeChanges
+from sgot._distance.neighbours import nearest, neighbor_graph
 from sgot._distance.options import Options
 from sgot._distance.pair import cost_matrix, distance, principal_angles
 from sgot._estimation.fitting import fit, fit_many
@@ -30,6 +32,7 @@ __all__ = [
     "FitOptions",
     "GaussianFeatures",
     "Match",
+    "ModeChanges",
     "ModeTable",
     "NeighborIndex",
     "Neighbors",

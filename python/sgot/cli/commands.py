@@ -13,6 +13,7 @@ import sgot as library
 from sgot._distance.options import GRASSMANN_METRICS
 from sgot.cli.files import writers
 from sgot.cli.fitting import fit, modes
+from sgot.cli.matching import match
 from sgot.cli.shared import COUNT, INPUT, OUTPUT, check_output, running_options, summary
 
 _NAMES_SHOWN = 5
@@ -44,6 +45,7 @@ def sgot() -> None:
 
 sgot.add_command(fit)
 sgot.add_command(modes)
+sgot.add_command(match)
 
 
 @sgot.command()

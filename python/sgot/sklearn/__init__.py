@@ -2,6 +2,14 @@
 
 from sgot.sklearn._classifier import SGOTClassifier
 from sgot.sklearn._kmeans import SGOTKMeans
+from sgot.sklearn._outliers.detector import SGOTOutlierDetector
+from sgot.sklearn._outliers.diagnosis import Diagnosis
 from sgot.sklearn._transformer import SpectrumTransformer
 
-__all__ = ["SGOTClassifier", "SGOTKMeans", "SpectrumTransformer"]
+__all__ = [
+    "Diagnosis",
+    "SGOTClassifier",
+    "SGOTKMeans",
+    "SGOTOutlierDetector",
+    "SpectrumTransformer",
+]
