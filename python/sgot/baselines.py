@@ -23,7 +23,25 @@ _BLOCK_ENTRIES = 1 << 20
 
 
 def eigenvalue_transport(X: Collection, Y: Collection | None = None, **keywords: Any) -> Array:
-    """Transport of the eigenvalues alone: `sgot.pairwise` at ``eta=1``."""
+    """Transport of the eigenvalues alone: `sgot.pairwise` at ``eta=1``, with its other keywords.
+
+    Parameters
+    ----------
+    X, Y : Spectra or list of Spectrum
+        Their dimensions may differ, also within a list.
+
+    Returns
+    -------
+    (len(X), len(Y)) array
+
+    Examples
+    --------
+    >>> import sgot
+    >>> small = sgot.Spectrum.from_generator([[-1.0]])
+    >>> large = sgot.Spectrum.from_generator([[-2.0, 1.0], [0.0, -4.0]])
+    >>> eigenvalue_transport(small, large)
+    array([[2.]])
+    """
     return pairwise(X, Y, eta=1.0, **keywords)
 
 

@@ -27,7 +27,8 @@ class Options(TypedDict, total=False):
     eta : float from 0 to 1
         The weight of eigenvalues against subspaces. By default ``eta / (1 - eta) = (0.05 dt)^q``
         where the spectra share a time step, and 0.5 where none has one. `pairwise` and `paired`
-        also take a sequence, and stack one result for each.
+        also take a sequence, and stack one result for each. At 1 the vectors do not count, so the
+        spectra may differ in dimension and embedding, also within a list.
     p, q : float, at least 1
         Both are 1 by default.
     grassmann : {"chordal", "geodesic", "procrustes", "martin"}

@@ -7,8 +7,9 @@ import numpy as np
 from sgot._distance import transport
 from sgot._distance.batches import atom_costs
 from sgot._distance.options import Options, compiled, metric_between, uses_shortcuts
+from sgot._distance.sides import as_pair
 from sgot._native.core import core
-from sgot._spectrum.spectrum import Spectrum, as_spectrum
+from sgot._spectrum.spectrum import Spectrum
 from sgot._support.aliases import Array
 
 
@@ -28,7 +29,8 @@ def distance(
     **options
         `eta`, `p`, `q`, `grassmann` and `eigen_scaling`; see `Options`.
     """
-    metric = metric_between("a", as_spectrum("a", a), "b", as_spectrum("b", b), options)
+    a, b = as_pair(a, b, options)
+    metric = metric_between("a", a, "b", b, options)
     return core.distance(
         a._operators, b._operators, compiled(metric), transport.distances, uses_shortcuts(solver)
     )
@@ -40,7 +42,8 @@ def cost_matrix(a: Spectrum, b: Spectrum, **options: Unpack[Options]) -> Array:
     Atoms keep the order of the eigenvalues. A repeated eigenvalue is one atom, and the second
     halves of negative multipliers come last.
     """
-    metric = metric_between("a", as_spectrum("a", a), "b", as_spectrum("b", b), options)
+    a, b = as_pair(a, b, options)
+    metric = metric_between("a", a, "b", b, options)
     return atom_costs(a._operators, b._operators, metric)[0, 0]
 
 

@@ -63,7 +63,28 @@ class FitOptions(ReadOptions, total=False):
     like: Packed | Recipe | None
 
 
+def is_aligned(aligned: object, options: FitOptions) -> bool:
+    """By default as in `like`, and otherwise true."""
+    like = recipe_of(options)
+    if aligned is None:
+        return like is None or like.aligned
+    if like is not None and checked_flag("aligned", aligned) != like.aligned:
+        raise ValueError(
+            f"aligned is {aligned}, but like was fitted with aligned={like.aligned}; leave out one "
+            "of the two, or fit the series behind like again"
+        )
+    return checked_flag("aligned", aligned)
+
+
 def template_of(options: FitOptions) -> Recipe | None:
+    """The recipe to repeat, for a fit in the series' own channels."""
+    like = recipe_of(options)
+    if like is not None and not like.aligned:
+        raise ValueError("like was fitted with aligned=False, which only fit and fit_many repeat")
+    return like
+
+
+def recipe_of(options: FitOptions) -> Recipe | None:
     like = options.get("like")
     if like is None or isinstance(like, Recipe):
         return like
@@ -93,6 +114,12 @@ def explicit_settings(options: FitOptions) -> dict[str, Any]:
     if "scale" in given:
         checked["scale"] = checked_flag("scale", given["scale"])
     return checked
+
+
+def require_as_in(like: Recipe, settings: dict[str, Any]) -> None:
+    for key, value in settings.items():
+        if value != getattr(like, key):
+            raise ValueError(f"{key} is {value}, but like was fitted with {getattr(like, key)}")
 
 
 def checked_flag(name: str, value: object) -> bool:

@@ -3,10 +3,15 @@
 import math
 from dataclasses import dataclass
 
+from sgot._recordings.options import UNALIGNED_REMEDY
 from sgot._recordings.recordings import channel_key
 from sgot._spectrum.features import FeatureMap
 
 METHODS = "auto", "dmd"
+EIGENVALUE_REMEDY = (
+    "To compare the eigenvalues alone, give the spectra to distance or pairwise with eta=1 "
+    "(--eta 1), in a plain list if there are several"
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,9 @@ class Recipe:
         apart from the recordings come last.
     is_short
         Whether the records are typically so short that they may hold no system at all.
+    aligned
+        Whether the series share their channels. If not, `channels` is 1, and an eigenvector is its
+        mode's course over the window.
     """
 
     channels: int
@@ -50,6 +58,7 @@ class Recipe:
     inputs: tuple[int, ...] = ()
     input_names: tuple[str, ...] | None = None
     is_short: bool = False
+    aligned: bool = True
 
     @property
     def span(self) -> int:
@@ -62,7 +71,8 @@ class Recipe:
         return self.scales is not None
 
     def describe(self) -> str:
-        parts = [f"channels={self.channels}", f"window={self.window}"]
+        parts = [f"channels={self.channels}" if self.aligned else "aligned=False"]
+        parts.append(f"window={self.window}")
         if self.stride > 1:
             parts.append(f"stride={self.stride}")
         parts.append(f"fs={self.fs:g}")
@@ -87,17 +97,22 @@ class Recipe:
             names.insert(place, name)
         return tuple(names)
 
-    def _difference(self, other: "Recipe") -> str | None:
-        """What keeps the states of two fits from meaning the same."""
-        if (self.channels, self.window) != (other.channels, other.window):
-            return "the channels or windows differ"
-        taps = self.stride / self.fs, other.stride / other.fs
-        if self.window > 1 and not math.isclose(*taps, rel_tol=1e-6):
-            return "the delays are different times apart"
+    def _difference_in_channels(self, other: "Recipe") -> str | None:
+        if self.channels != other.channels:
+            return "the numbers of channels differ"
         if self.channels > 1 and self.channel_names and other.channel_names:
             ours, theirs = (list(map(channel_key, r.channel_names or ())) for r in (self, other))
             if ours != theirs:
                 return f"the channels are {self.channel_names} and {other.channel_names}"
+        return None
+
+    def _difference(self, other: "Recipe") -> str | None:
+        """What else keeps the states of two fits from meaning the same."""
+        if self.window != other.window:
+            return "the windows differ"
+        taps = self.stride / self.fs, other.stride / other.fs
+        if self.window > 1 and not math.isclose(*taps, rel_tol=1e-6):
+            return "the delays are different times apart"
         if self.features != other.features:
             return "the feature maps differ"
         # The regression's vectors are turned back into units by the recipe, so they must share one.
@@ -113,10 +128,29 @@ def common_recipe(
     """The recipe that stands for both. Spectra that were not fitted go with any."""
     if first is None or second is None:
         return first or second
-    if difference := first._difference(second):
+    require_same_alignment(first_name, first, second_name, second)
+    remedy = "Fit them in one fit_many call, or one with like= (--like) the other"
+    if difference := first._difference_in_channels(second):
+        ours, theirs = (set(map(channel_key, r.channel_names or ())) for r in (first, second))
+        # A common fit can put the same channels in order, but no more.
+        if first.channels != second.channels or ours != theirs:
+            remedy = f"{UNALIGNED_REMEDY}. {EIGENVALUE_REMEDY}"
+    elif not (difference := first._difference(second)):
+        return first
+    raise ValueError(
+        f"{first_name} ({first.describe()}) and {second_name} ({second.describe()}) have "
+        f"different embeddings: {difference}. {remedy}"
+    )
+
+
+def require_same_alignment(
+    first_name: str, first: Recipe | None, second_name: str, second: Recipe | None
+) -> None:
+    """Spectra that were not fitted have coordinates, like aligned ones."""
+    ours, theirs = (recipe is None or recipe.aligned for recipe in (first, second))
+    if ours != theirs:
+        without, within = (second_name, first_name) if ours else (first_name, second_name)
         raise ValueError(
-            f"{first_name} ({first.describe()}) and {second_name} ({second.describe()}) have "
-            f"different embeddings: {difference}. Fit them in one fit_many call, or one with "
-            "like= (--like) the other"
+            f"{without} was fitted with aligned=False, but {within} was not, so their vectors "
+            f"mean different things. {UNALIGNED_REMEDY}. {EIGENVALUE_REMEDY}"
         )
-    return first

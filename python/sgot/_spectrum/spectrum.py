@@ -140,6 +140,7 @@ class Spectrum(Packed):
     @property
     def mode_shapes(self) -> Array:
         """(channels, rank) complex shapes in the recorded units, each 1 in its largest channel."""
+        self._require_coordinates("mode_shapes")
         if (shapes := self._motion().shapes) is None:
             raise ValueError("this spectrum's modes are known in its features only; see .right")
         return shapes
@@ -208,7 +209,19 @@ class Spectrum(Packed):
             return np.full(self.rank, complex(np.nan, np.nan))
         return findings.errors / self._operators.dts()
 
+    def _is_aligned(self) -> bool:
+        return self._recipe is None or self._recipe.aligned
+
+    def _require_coordinates(self, purpose: str) -> None:
+        if not self._is_aligned():
+            raise ValueError(
+                f"{purpose} needs the series' own channels, which a fit with aligned=False does "
+                "not keep; use sgot.fit(series) on that one series"
+            )
+
     def _motion(self) -> Motion:
+        if not self._is_aligned():
+            return Motion(None, np.full(self.rank, np.nan))
         return measure_motion(self.right, self._is_paired(), self._recipe, self._findings())
 
     def _is_paired(self) -> Array:
@@ -230,8 +243,9 @@ class Spectrum(Packed):
     def left(self) -> Array:
         """(dim, rank) left eigenvectors, scaled so that ``left.conj().T @ right`` is the identity.
 
-        Those fitted to a driven system are filters, for which only the diagonal of that product is
-        1. Vectors that are orthogonal to their own modes have no such scale, and keep unit length.
+        For a driven system's filters, and after ``aligned=False``, only the diagonal of that
+        product is 1. Vectors that are orthogonal to their own modes have no such scale, and keep
+        unit length.
         """
         right, left, values = self.right, self._operators.left().T, self.eigenvalues
         overlaps = np.where(values[:, None] == values, left.conj().T @ right, 0)
@@ -278,6 +292,7 @@ class Spectrum(Packed):
 
     def to_generator(self) -> Array:
         """The (dim, dim) matrix G with these modes and zero elsewhere, real if the system is."""
+        self._require_coordinates("to_generator")
         generator = (self.right * self.eigenvalues) @ self._projector()
         is_real = np.abs(generator.imag).max() <= 1e-9 * np.abs(generator.real).max()
         return generator.real.copy() if is_real else generator
@@ -289,11 +304,13 @@ class Spectrum(Packed):
         enough to learn how its modes show in the channels, such as the series it was fitted on.
         After a fit with inputs, this is how the system moves once they stop.
         """
+        self._require_coordinates("forecast")
         return forecasting.forecast(self, history, checks.count("steps", steps))
 
     def prediction_error(self, trajectory: ArrayLike) -> float:
         """The root-mean-square error of predicting each sample from those before it, as a share
         of the samples' own: 0 is perfect, and 1 no better than predicting zero."""
+        self._require_coordinates("prediction_error")
         return forecasting.prediction_error(self, trajectory)
 
     def __repr__(self) -> str:
