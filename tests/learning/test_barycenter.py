@@ -88,7 +88,7 @@ def test_the_ends_are_returned():
 
 
 def test_the_medoid_of_a_large_collection(monkeypatch):
-    monkeypatch.setattr(_barycenter, "_MOST_CANDIDATES", 10)
+    monkeypatch.setattr(_barycenter, "_SHORTLIST", 5)
     monkeypatch.setattr(_barycenter, "_MEDOID_BLOCK", 7)
     X = [spectrum([k], np.eye(2)[:, :1]) for k in range(20)] + [spectrum([0, 1])] * 3
     assert sgot.barycenter(X).rank == 1
@@ -98,6 +98,15 @@ def test_the_medoid_of_a_large_collection(monkeypatch):
 def test_bad_weights(weights):
     with pytest.raises(ValueError, match="weights"):
         sgot.barycenter(collection(2, 3, 2), weights)
+
+
+def test_left_vectors_that_are_not_dual_are_plain_means():
+    def tilted(angle):
+        left = [[np.cos(angle), 0], [np.sin(angle), 1]]
+        return spectrum([-1, -9], np.eye(2), left, check=False)
+
+    centre = sgot.barycenter([tilted(0.2), tilted(0.6)], tol=1e-12)
+    assert sgot.distance(centre, tilted(0.4)) < 1e-5
 
 
 def test_means_that_coincide():

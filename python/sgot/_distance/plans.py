@@ -40,7 +40,8 @@ def optimal_plans(x: Any, y: Any, metric: Metric) -> Plans:
         batch = transport.Batch(
             costs.ravel()[entries], *masses, first.atom_counts(), second.atom_counts()
         )
-        distances, flows = transport.solve(batch, metric.p)
+        solve = transport.assign if transport.is_assignment(batch) else transport.solve
+        distances, flows = solve(batch, metric.p)
         pair, source, target = np.unravel_index(entries[flows > 0], costs.shape)
         ends = np.column_stack([ours[pair], source, theirs[pair], target])
         parts.append((distances, start + pair, ends, flows[flows > 0]))
@@ -74,10 +75,14 @@ def differentiate(
     items, dim, rank = right.shape
     values = x.eigenvalues().reshape(items, rank)
     same_atom = values[:, :, None] == values[:, None]
+    is_simple = same_atom.sum() == items * rank
 
     def pull_back(by_basis: Array, basis: Array, given: Array) -> Array:
         # The core holds Q where given = Q T, atom by atom; the gradient by given is that by Q T^-H.
         change = np.where(same_atom, basis.reshape(items, rank, dim).conj() @ given, 0)
+        if is_simple:
+            scales = change.diagonal(axis1=1, axis2=2).conj()[:, None]
+            return by_basis.reshape(items, rank, dim).swapaxes(1, 2) / scales
         return np.linalg.solve(change.conj(), by_basis.reshape(items, rank, dim)).swapaxes(1, 2)
 
     return Gradient(

@@ -20,6 +20,8 @@ _DUST = 2e-15
 _LARGEST_JOINED = 150
 _SLOW_ENTRIES = 1_000_000
 _MOST_ROUNDS = 400
+# An assignment whose mean cost is a smaller share of its largest may be an accident of rounding.
+_LEAST_ASSIGNED = 1e-6
 
 
 class Batch(NamedTuple):
@@ -72,6 +74,29 @@ def solve(batch: Batch, p: float) -> tuple[Array, Array]:
             return best, flows
         caps = wanted
     raise RuntimeError(f"POT found no optimal plan at any scale; p={p} may be too large")
+
+
+def is_assignment(batch: Batch) -> bool:
+    """Whether all problems have one square shape and equal masses, and so permute."""
+    size, share = batch.rows[0], batch.supplies[0]
+    sizes, shares = np.append(batch.rows, batch.columns), np.append(batch.supplies, batch.demands)
+    return bool((sizes == size).all() and (shares == share).all())
+
+
+def assign(batch: Batch, p: float) -> tuple[Array, Array]:
+    """`solve` for a batch of assignments, by SciPy, which takes a fraction of POT's time."""
+    from scipy.optimize import linear_sum_assignment
+
+    costs = batch.costs.reshape(-1, batch.rows[0], batch.rows[0])
+    largest = costs.max(axis=(1, 2))
+    powers = (costs / np.where(largest > 0, largest, 1)[:, None, None]) ** p
+    targets = np.array([linear_sum_assignment(matrix)[1] for matrix in powers])[:, :, None]
+    means = np.take_along_axis(powers, targets, axis=2).mean(axis=(1, 2))
+    if ((means < _LEAST_ASSIGNED) & (largest > 0)).any():
+        return solve(batch, p)
+    flows = np.zeros(costs.shape)
+    np.put_along_axis(flows, targets, batch.supplies[0], axis=2)
+    return largest * means ** (1 / p), flows.ravel()
 
 
 def _starts(sizes: Array) -> Array:

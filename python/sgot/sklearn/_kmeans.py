@@ -1,13 +1,17 @@
 """k-means with barycenters as centres."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClusterMixin, TransformerMixin
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sgot._analysis.barycenter import barycenter
+from sgot._analysis.barycenter import check_weights
+from sgot._analysis.kmeans import KMeans
 from sgot._distance.batches import pairwise
+from sgot._distance.options import metric_between
+from sgot._distance.sides import as_sides
 from sgot._estimation.fitting import fit_many
 from sgot._spectrum.spectra import Spectra
 from sgot._spectrum.spectrum import Spectrum
@@ -15,18 +19,8 @@ from sgot._support import checks
 from sgot._support.aliases import Array
 from sgot.sklearn._shared import SeriesEstimator, as_series, given_spectra
 
-# Centres need only keep up with the assignment, which then changes again.
-_ROUNDS_PER_UPDATE = 3
 
-
-class _Clustering(NamedTuple):
-    centres: list[Spectrum]
-    labels: Array
-    inertia: float
-    rounds: int
-
-
-class SGOTKMeans(ClusterMixin, TransformerMixin, SeriesEstimator):
+class SGOTKMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, SeriesEstimator):
     """Clusters series or spectra around barycenters, lowering the sum of ``distance^p``.
 
     Series are fitted with the defaults of `sgot.fit_many`; for others, put a `SpectrumTransformer`
@@ -36,8 +30,10 @@ class SGOTKMeans(ClusterMixin, TransformerMixin, SeriesEstimator):
     ----------
     n_clusters : int
     n_init : int
-        The number of k-means++ starts, of which the best result is kept.
+        The number of k-means++ starts, of which the best is kept and refined.
     max_iter : int
+    aligned : bool
+        False for series that share no coordinates; see `sgot.fit_many`.
     fs, time_axis, id_column, time_column, channels
         See `sgot.FitOptions`.
     eta, p, q, grassmann, eigen_scaling
@@ -50,7 +46,16 @@ class SGOTKMeans(ClusterMixin, TransformerMixin, SeriesEstimator):
     cluster_centers_ : Spectra
     labels_ : (n,) array
     inertia_ : float
+        The weighted sum of ``distance^p`` from the members to their centres.
     n_iter_ : int
+
+    Examples
+    --------
+    >>> from sgot.datasets import oscillators
+    >>> data = oscillators(5)
+    >>> model = SGOTKMeans(4, fs=data.fs).fit(data.series)
+    >>> np.bincount(model.labels_)
+    array([5, 5, 5, 5])
     """
 
     def __init__(
@@ -59,6 +64,7 @@ class SGOTKMeans(ClusterMixin, TransformerMixin, SeriesEstimator):
         *,
         n_init: int = 3,
         max_iter: int = 30,
+        aligned: bool = True,
         fs: float | None = None,
         time_axis: int | None = None,
         id_column: Any = None,
@@ -75,6 +81,7 @@ class SGOTKMeans(ClusterMixin, TransformerMixin, SeriesEstimator):
         self.n_clusters = n_clusters
         self.n_init = n_init
         self.max_iter = max_iter
+        self.aligned = aligned
         self.fs = fs
         self.time_axis = time_axis
         self.id_column = id_column
@@ -88,68 +95,58 @@ class SGOTKMeans(ClusterMixin, TransformerMixin, SeriesEstimator):
         self.threads = threads
         self.random_state = random_state
 
-    def fit(self, X: Any, y: object = None) -> Self:
+    def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Finds the clusters. `sample_weight` says how much each member of X counts."""
         spectra = self._spectra(X, None)
+        weights = check_weights("sample_weight", sample_weight, len(spectra))
         if checks.count("n_clusters", self.n_clusters) > len(spectra):
-            raise ValueError(f"n_clusters is {self.n_clusters}, but X has {len(spectra)} members")
-        random = np.random.default_rng(self._seed())
-        runs = (
-            self._refine(spectra, self._seed_centres(spectra, random))
-            for _ in range(checks.count("n_init", self.n_init))
+            raise ValueError(f"n_clusters is {self.n_clusters}, but X has n_samples={len(spectra)}")
+        metric = metric_between("X", spectra, "X", spectra, self._metric_options())
+        best = KMeans(spectra, weights, metric, self.threads).run(
+            self.n_clusters,
+            checks.count("n_init", self.n_init),
+            checks.count("max_iter", self.max_iter),
+            np.random.default_rng(self._seed()),
         )
-        centres, self.labels_, self.inertia_, self.n_iter_ = min(runs, key=lambda run: run.inertia)
-        self.cluster_centers_ = Spectra(centres, names=map(str, range(len(centres))))
+        self.labels_, self.inertia_, self.n_iter_ = best.labels, best.inertia, best.rounds
+        self.cluster_centers_ = Spectra(best.centres, names=map(str, range(self.n_clusters)))
         return self
 
     def transform(self, X: Any) -> Array:
         """The (n, n_clusters) distances to the centres."""
-        check_is_fitted(self)
-        return self._distances(self._spectra(X, self.cluster_centers_), self.cluster_centers_)
+        return self._distances(X)
 
     def predict(self, X: Any) -> Array:
-        return self.transform(X).argmin(axis=1)
+        """The (n,) numbers of the nearest centres."""
+        return self._distances(X).argmin(axis=1)
 
-    def score(self, X: Any, y: object = None) -> float:
+    def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of X."""
-        return -float(np.sum(self.transform(X).min(axis=1) ** self.p))
+        costs = self._distances(X).min(axis=1) ** self.p
+        return -float(check_weights("sample_weight", sample_weight, len(costs)) @ costs)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
 
     def _spectra(self, X: Any, like: Spectra | None) -> Spectra:
+        if isinstance(X, list | tuple) and X and isinstance(X[0], Spectrum):
+            return as_sides("X", X, "X", X, self._metric_options())[0]
         if (spectra := given_spectra(X)) is not None:
             return spectra
         reading = self._read_options()
-        return fit_many(as_series(X, reading), threads=self.threads, like=like, **reading)
+        aligned = self.aligned if like is None else None
+        series = as_series(X, reading)
+        return fit_many(series, aligned=aligned, threads=self.threads, like=like, **reading)
 
-    def _distances(self, spectra: Spectra, centres: Spectra | list[Spectrum]) -> Array:
+    def _distances(self, X: Any) -> Array:
+        """Always as an array, which `transform` is not after `set_output`."""
+        check_is_fitted(self)
+        centres = self.cluster_centers_
+        spectra = self._spectra(X, centres)
         return pairwise(spectra, centres, threads=self.threads, **self._metric_options())
-
-    def _seed_centres(self, spectra: Spectra, random: np.random.Generator) -> list[Spectrum]:
-        """Greedy k-means++: the best of a few draws, each in proportion to its present cost."""
-        draws = 2 + int(2 * np.log(self.n_clusters))
-        chosen, costs = [], np.full(len(spectra), np.inf)
-        for _ in range(self.n_clusters):
-            odds = costs / costs.sum() if 0 < costs.sum() < np.inf else None
-            candidates = random.choice(len(spectra), draws, p=odds)
-            offers = np.minimum(
-                costs[:, None], self._distances(spectra, spectra[candidates]) ** self.p
-            )
-            best = offers.sum(axis=0).argmin()
-            chosen.append(spectra[candidates[best]])
-            costs = offers[:, best]
-        return chosen
-
-    def _refine(self, spectra: Spectra, centres: list[Spectrum]) -> _Clustering:
-        options = self._metric_options() | {"max_iter": _ROUNDS_PER_UPDATE, "threads": self.threads}
-        labels = self._distances(spectra, centres).argmin(axis=1)
-        for rounds in range(1, checks.count("max_iter", self.max_iter) + 1):
-            # A seed may have an unusual rank or mix, so the first centres start from the medoids.
-            centres = [
-                barycenter(spectra[labels == k], start=centre if rounds > 1 else None, **options)
-                if k in labels
-                else centre
-                for k, centre in enumerate(centres)
-            ]
-            distances = self._distances(spectra, centres)
-            previous, labels = labels, distances.argmin(axis=1)
-            if np.array_equal(previous, labels):
-                break
-        return _Clustering(centres, labels, float(np.sum(distances.min(axis=1) ** self.p)), rounds)
