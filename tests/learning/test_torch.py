@@ -103,3 +103,75 @@ def test_compat_takes_tensors_as_pot_does():
         )
     with pytest.raises(TypeError, match=r"sgot\.torch"):
         sgot.compat.sgot_metric(*both)
+
+
+def matrices(*shape, seed=0, dtype=torch.float64):
+    generator = torch.Generator().manual_seed(seed)
+    return (torch.randn(shape, dtype=dtype, generator=generator) / 2).requires_grad_()
+
+
+TURNING = sgot.Spectrum.from_matrix([[0.7, -0.6, 0.1], [0.4, 0.7, 0], [0, 0, 0.5]], dt=1)
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128])
+@pytest.mark.parametrize("options", [{}, {"generator": True}, {"eta": 1}, {"dt": 0.3, "p": 2}])
+def test_gradcheck_of_matrices(options, dtype):
+    both = matrices(2, 3, 3, dtype=dtype), matrices(3, 3, seed=1)
+    assert torch.autograd.gradcheck(lambda a, b: distance(a, b, **options), both)
+
+
+def test_gradcheck_of_a_matrix_of_low_rank():
+    factors = matrices(3, 2), matrices(2, 3, seed=1)
+    assert torch.autograd.gradcheck(lambda u, v: distance(u @ v, TURNING), factors)
+
+
+def test_gradcheck_where_an_eigenvalue_stays_repeated():
+    def loss(basis, values):
+        return distance(basis @ torch.diag(values[[0, 0, 1]]) @ basis.inverse(), TURNING, eta=0.5)
+
+    values = torch.tensor([0.9, 0.4], dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(loss, (matrices(3, 3), values))
+
+
+def test_gradcheck_across_dimensions():
+    both = matrices(5, 5), *tensors(2, 3, 2, 0)
+    assert torch.autograd.gradcheck(lambda a, *b: distance(a, b, eta=1), both)
+    with pytest.raises(ValueError, match=r"dimension 5.*eta=1"):
+        distance(both[0], TURNING)
+
+
+def test_every_form_gives_the_same_value():
+    A, X = matrices(4, 4), collection(3, 4, 2, dt=0.1)
+    plain = A.detach().numpy()
+    expected = sgot.pairwise(sgot.Spectrum.from_matrix(plain, dt=0.1), X)[0]
+    for found in distance(A, X), distance(X, plain), distance(A, tensors(3, 4, 2, 0, True), dt=0.1):
+        assert_allclose(found.detach(), expected)
+    assert distance(X[0], X[1]) == pytest.approx(sgot.distance(X[0], X[1]))
+    assert distance(A.float(), X).dtype == torch.float32
+    flow = sgot.Spectrum.from_generator(plain)
+    assert distance(A, flow, generator=True) == 0
+    with pytest.raises(ValueError, match="generator=True"):
+        distance(A, flow)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("diagonal", [[0.9] * 3, [0.9, 0.9, 0.3], [-0.5] * 3, [0.9, 0.9, 0]])
+@pytest.mark.parametrize("options", [{}, {"eta": 1}, {"p": 2, "q": 2}])
+def test_a_step_from_repeated_eigenvalues_lowers_the_distance(options, diagonal, dtype):
+    A = torch.diag(torch.tensor(diagonal, dtype=dtype)).requires_grad_()
+    loss = distance(A, TURNING, **options)
+    (gradient,) = torch.autograd.grad(loss, A)
+    assert 0 < gradient.norm() < 10
+    if all(diagonal):
+        assert distance(A - 1e-3 * gradient / gradient.norm(), TURNING, **options) < loss
+
+
+def test_descent_from_a_multiple_of_the_identity_finds_a_pair():
+    A = (0.9 * torch.eye(3)).requires_grad_()
+    optimiser = torch.optim.SGD([A], lr=0.3)
+    for _ in range(100):
+        optimiser.zero_grad()
+        (distance(A, TURNING, eta=1, p=2) ** 2).backward()
+        optimiser.step()
+    found = np.sort_complex(np.linalg.eigvals(A.detach()))
+    assert_allclose(found, np.sort_complex(np.exp(TURNING.eigenvalues)), atol=1e-4)
