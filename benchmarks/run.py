@@ -31,6 +31,8 @@ SECTIONS = {
     "classifier_growth": "real_data",
     "faults": "faults",
     "false_alarms": "faults",
+    "unaligned": "networks",
+    "training": "networks",
     "large_jobs": "large_jobs",
     "growth": "large_jobs",
     "entry_points": "entry_points",

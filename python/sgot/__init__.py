@@ -11,7 +11,6 @@ from sgot._analysis.barycenter import barycenter, interpolate
 from sgot._distance.batches import cost_matrices, paired, pairwise
 from sgot._distance.match import Match, match
 from sgot._distance.mode_changes import ModeChanges
-from sgot._distance.neighbours import nearest, neighbor_graph
 from sgot._distance.options import Options
 from sgot._distance.pair import cost_matrix, distance, principal_angles
 from sgot._estimation.fitting import fit, fit_many

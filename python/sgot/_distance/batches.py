@@ -9,8 +9,9 @@ from numpy.typing import DTypeLike
 
 from sgot._distance import transport
 from sgot._distance.options import Metric, Options, compiled, metric_between, uses_shortcuts
+from sgot._distance.sides import as_sides
 from sgot._native.core import core
-from sgot._spectrum.spectra import Collection, Spectra, as_collection
+from sgot._spectrum.spectra import Collection, Spectra
 from sgot._support.aliases import Array
 from sgot._support.progress import Progress
 from sgot._support.resources import count_threads, require_memory
@@ -52,12 +53,12 @@ class Comparison(NamedTuple):
         stack: bool = False,
         precision: str = "double",
     ) -> "Comparison":
-        x = as_collection(names[0], X)
-        y = None if Y is None else x if Y is X else as_collection(names[1], Y)
-        metric = metric_between(names[0], x, names[1], x if y is None else y, options, stack=stack)
+        x, y = as_sides(names[0], X, names[1], X if Y is None else Y, options)
+        metric = metric_between(names[0], x, names[1], y, options, stack=stack)
         if precision not in ("double", "single"):
             raise ValueError(f"precision must be 'double' or 'single', not {precision!r}")
-        return cls(x, y, metric, uses_shortcuts(solver), precision == "single")
+        single = precision == "single"
+        return cls(x, None if Y is None else y, metric, uses_shortcuts(solver), single)
 
     @property
     def columns(self) -> Spectra:
@@ -85,9 +86,16 @@ class Comparison(NamedTuple):
         **keywords: Any,
     ) -> Any:
         """Calls one of the core's jobs, which all begin with the same argument."""
-        sides = self.x._operators, None if self.y is None else self.y._operators
-        solvers = transport.distances, self.shortcuts, self.single
-        call = Call(*sides, compiled(self.metric), *solvers, count_threads(threads), progress)
+        call = Call(
+            self.x._operators,
+            None if self.y is None else self.y._operators,
+            compiled(self.metric),
+            transport.distances,
+            self.shortcuts,
+            self.single,
+            count_threads(threads),
+            progress,
+        )
         try:
             return kernel(call, *arguments, **keywords)
         except ValueError as error:
@@ -198,7 +206,8 @@ def paired(
     **options: Unpack[Options],
 ) -> Array:
     """The (n,) distances between ``X[i]`` and ``Y[i]``. The keywords are those of `pairwise`."""
-    job = Comparison.of(X, as_collection("Y", Y), options, solver, stack=True, precision=precision)
+    sides = as_sides("X", X, "Y", Y, options)
+    job = Comparison.of(*sides, options, solver, stack=True, precision=precision)
     rows, columns = job.shape
     if rows != columns:
         raise ValueError(f"X has {rows} spectra and Y has {columns}, so they cannot be paired")

@@ -10,7 +10,8 @@ from sgot._distance.batches import atom_costs
 from sgot._distance.mode_changes import ModeChanges, compare_modes
 from sgot._distance.options import Options, metric_between
 from sgot._distance.plans import optimal_plans
-from sgot._spectrum.spectrum import Spectrum, as_spectrum
+from sgot._distance.sides import as_pair
+from sgot._spectrum.spectrum import Spectrum
 from sgot._support.aliases import Array
 
 
@@ -92,7 +93,8 @@ def match(a: Spectrum, b: Spectrum, **options: Unpack[Options]) -> Match:
     >>> sgot.match(a, b).changes["change"][0]
     'frequency -4.0%'
     """
-    metric = metric_between("a", as_spectrum("a", a), "b", as_spectrum("b", b), options)
+    a, b = as_pair(a, b, options)
+    metric = metric_between("a", a, "b", b, options)
     ((eigenvalue_weight, subspace_weight),) = metric.blends
     plans = optimal_plans(a._operators, b._operators, metric)
     source, target = linked = plans.ends[:, 1], plans.ends[:, 3]

@@ -7,8 +7,10 @@ import numpy as np
 
 from sgot._estimation.batches import Batches
 from sgot._estimation.forcing import Forcing, Reader, read_with_inputs
-from sgot._estimation.options import FitOptions, checked_flag, template_of
+from sgot._estimation.options import FitOptions, checked_flag, is_aligned, template_of
 from sgot._estimation.settings import Clock, needs_one_rate, settle_recipe
+from sgot._estimation.systems import read_system, read_systems
+from sgot._estimation.unaligned import fit_unaligned
 from sgot._recordings import resampling
 from sgot._recordings.recordings import Recordings, read_many, read_one
 from sgot._spectrum.packed import DT_TOLERANCE
@@ -21,7 +23,7 @@ from sgot._support.resources import count_threads
 _FINEST_RESOLUTION = 1e-12
 
 
-def fit(trajectory: Any, **options: Unpack[FitOptions]) -> Spectrum:
+def fit(trajectory: Any, *, aligned: bool | None = None, **options: Unpack[FitOptions]) -> Spectrum:
     """The spectrum of the system behind a trajectory.
 
     It finds the modes, and how many there are, whether the record is a free decay, a system that
@@ -32,10 +34,15 @@ def fit(trajectory: Any, **options: Unpack[FitOptions]) -> Spectrum:
     ----------
     trajectory : (time,) or (time, channels) array or data frame, or a list of such trials
         NaN marks a missing value.
+    aligned : bool
+        As for `fit_many`.
     **options
         `fs`, `method`, `inputs`, `band`, `scale`, `errors`, `rank`, `window`, `stride`, `ridge`,
         `features` and `like`, and those that say how to read the data; see `FitOptions`.
     """
+    if not is_aligned(aligned, options):
+        system = read_system("trajectory", trajectory, options.get("inputs"), options)
+        return Spectrum._of(*fit_unaligned([system], options, _fit_recordings, 1, False))
     recordings, forcing = _read(read_one, "trajectory", trajectory, options)
     return Spectrum._of(*_fit_recordings(recordings, forcing, options, 1, False))
 
@@ -43,6 +50,7 @@ def fit(trajectory: Any, **options: Unpack[FitOptions]) -> Spectrum:
 def fit_many(
     trajectories: Any,
     *,
+    aligned: bool | None = None,
     names: Iterable[str] | None = None,
     threads: int | None = None,
     progress: bool | None = None,
@@ -54,6 +62,10 @@ def fit_many(
     ----------
     trajectories : (n, time) or (n, time, channels) array, or a list or dict of series
         Each series is anything that `fit` takes, and their lengths may differ.
+    aligned : bool
+        False if the series share no coordinates, like two networks or two animals. They may then
+        have any numbers of channels, and their spectra keep only what a change of basis leaves
+        alone. By default as in `like`, and otherwise True.
     names : optional
         A label for each series; by default the keys of a dict.
     threads, progress
@@ -61,6 +73,11 @@ def fit_many(
     **options
         As for `fit`; see `FitOptions`.
     """
+    if not is_aligned(aligned, options):
+        systems, keys = read_systems("trajectories", trajectories, options)
+        labels = keys if names is None else checks.names(names, len(systems))
+        fitted = fit_unaligned(systems, options, _fit_recordings, count_threads(threads), progress)
+        return Spectra._of(*fitted, labels)
     recordings, forcing = _read(read_many, "trajectories", trajectories, options)
     if names is not None:
         recordings.names = list(checks.names(names, len(recordings)))

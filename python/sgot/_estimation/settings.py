@@ -8,8 +8,9 @@ import numpy as np
 
 from sgot._estimation.forcing import Forcing
 from sgot._estimation.lifted import fill_gaps
-from sgot._estimation.options import FitOptions, explicit_settings, template_of
+from sgot._estimation.options import FitOptions, explicit_settings, require_as_in, template_of
 from sgot._estimation.taps import LIFTED, LINEAR, default_taps, some_of
+from sgot._recordings.options import UNALIGNED_REMEDY
 from sgot._recordings.recordings import Recordings
 from sgot._spectrum.features import GaussianFeatures, fix_features
 from sgot._spectrum.lifting import sample_states
@@ -139,9 +140,7 @@ def _typical_deviations(recordings: Recordings, channels: int) -> tuple[float, .
 def _repeat_recipe(
     recordings: Recordings, forcing: Forcing, like: Recipe, options: FitOptions
 ) -> Recipe:
-    for key, value in explicit_settings(options).items():
-        if value != getattr(like, key):
-            raise ValueError(f"{key} is {value}, but like was fitted with {getattr(like, key)}")
+    require_as_in(like, explicit_settings(options))
     if options.get("features") is not None and like.features is None:
         raise ValueError("features is given, but like was fitted without features")
     if len(forcing.places) != len(like.inputs):
@@ -150,7 +149,8 @@ def _repeat_recipe(
         )
     if (channels := recordings.channels - len(forcing.places)) != like.channels:
         raise ValueError(
-            f"{recordings.label(0)} has {channels} channels, but like was fitted on {like.channels}"
+            f"{recordings.label(0)} has {channels} channels, but like was fitted on "
+            f"{like.channels}. {UNALIGNED_REMEDY}"
         )
     return like
 

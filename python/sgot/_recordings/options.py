@@ -9,6 +9,10 @@ from numpy.typing import ArrayLike
 # As `id_column` or `time_column`, this says that there is no such column.
 NO_COLUMN = "none"
 COLUMN_KEYWORDS = "id_column", "time_column", "channels"
+UNALIGNED_REMEDY = (
+    "To compare systems that share no coordinates, fit all of them by fit_many with aligned=False "
+    "(--unaligned)"
+)
 
 
 class ReadOptions(TypedDict, total=False):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sgot._recordings.options import COLUMN_KEYWORDS, ReadOptions, spelled
+from sgot._recordings.options import COLUMN_KEYWORDS, UNALIGNED_REMEDY, ReadOptions, spelled
 from sgot._recordings.sampled import Parts, Sampled
 from sgot._support import checks
 from sgot._support.aliases import Array
@@ -171,7 +171,7 @@ class _Reader:
         if sorted(ours) != sorted(theirs):
             raise ValueError(
                 f"{label} has the channels {names}, where {known} were expected; rename them, or "
-                f"choose with {spelled('channels')}"
+                f"choose with {spelled('channels')}. {UNALIGNED_REMEDY}"
             )
         places = {key: place for place, key in enumerate(ours)}
         return [places[key] for key in theirs]
@@ -180,10 +180,12 @@ class _Reader:
         if values.size == 0:
             raise ValueError(f"{label} is empty")
         if self.trials and values.shape[1] != self.trials[0].shape[1]:
+            is_trial = len(self.trials) > self.bounds[-1]
             raise ValueError(
                 f"{label} has {values.shape[1]} channels, but the series before it have "
                 f"{self.trials[0].shape[1]}; if time is an array's last axis, pass "
-                f"{spelled('time_axis', -1)}"
+                f"{spelled('time_axis', -1)}. "
+                + ("Trials of one system share their channels" if is_trial else UNALIGNED_REMEDY)
             )
         if values[-1, 0] != values[-1, 0]:
             observed = np.flatnonzero(~np.isnan(values).all(axis=1))

@@ -184,7 +184,8 @@ def _joined(parts: list[Spectra]) -> Spectra:
     """Where only some have names, the others are named by their indices."""
     if len(parts) == 1:
         return parts[0]
-    recipe, names = None, []
+    recipe = None
+    names: list[object] = []
     for part in parts:
         recipe = common_recipe("the index", recipe, "spectra", part.recipe)
         names += part.names or range(len(names), len(names) + len(part))

@@ -10,7 +10,7 @@ from sgot._search.approximate import FEWEST_MEMBERS, search_within
 from sgot._search.exact import Neighbors, checked_k, search_exactly
 from sgot._search.on_cluster import search_on_cluster
 from sgot._search.segment import Segment
-from sgot._spectrum.spectra import Collection, as_collection
+from sgot._spectrum.spectra import Collection
 from sgot._support import checks
 from sgot._support.aliases import Array
 from sgot._support.resources import count_threads
@@ -109,8 +109,8 @@ def neighbor_graph(
     """
     from scipy.sparse import csr_matrix
 
-    queries = as_collection("queries", queries)
-    database = None if database is None else as_collection("database", database)
+    job = Comparison.of(queries, database, options, names=("queries", "database"))
+    queries, database = job.x, job.y
     search: dict[str, Any] = {"exact": exact, "random_state": random_state, "client": client}
     running: dict[str, Any] = {"solver": solver, "threads": threads, "progress": progress}
     found = nearest(queries, database, k=k, **search, **running, **options)

@@ -16,7 +16,7 @@ from sgot._support.progress import Progress
 
 # The k for which an index is tuned and its recall is measured.
 TUNED_K = 10
-# A walk starts at the nearest few of some landmarks, which are this many times the root of the size.
+# A walk starts at the nearest few of some landmarks, whose number follows the root of the size.
 _LANDMARKS_PER_ROOT, _STARTS = 3, 8
 # A wide walk measures about this many distances for each place in its beam.
 _DISTANCES_PER_PLACE = 4

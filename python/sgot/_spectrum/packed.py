@@ -6,7 +6,7 @@ from typing import Any, Self
 from sgot._native.packing import pack_modes
 from sgot._spectrum import storage
 from sgot._spectrum.findings import check_findings
-from sgot._spectrum.recipe import Recipe, common_recipe
+from sgot._spectrum.recipe import EIGENVALUE_REMEDY, Recipe, common_recipe, require_same_alignment
 from sgot._support import checks
 from sgot._support.aliases import Array
 
@@ -81,10 +81,12 @@ class Packed:
 
 
 def require_comparable(first_name: str, first: Packed, second_name: str, second: Packed) -> None:
+    if first._recipe is not second._recipe and first._dim and second._dim:
+        require_same_alignment(first_name, first._recipe, second_name, second._recipe)
     if first._recipe is not second._recipe:
         common_recipe(first_name, first._recipe, second_name, second._recipe)
     if first._dim != second._dim and first._dim and second._dim:
         raise ValueError(
             f"{first_name} has dimension {first._dim}, but {second_name} has dimension "
-            f"{second._dim}"
+            f"{second._dim}. {EIGENVALUE_REMEDY}"
         )

@@ -14,7 +14,7 @@ from sgot._spectrum import storage
 from sgot._spectrum.decomposition import decompose
 from sgot._spectrum.mode_table import ModeTable, join_tables
 from sgot._spectrum.packed import Packed, require_comparable
-from sgot._spectrum.recipe import common_recipe
+from sgot._spectrum.recipe import common_recipe, require_same_alignment
 from sgot._spectrum.spectrum import Spectrum, as_spectrum
 from sgot._support.aliases import Array
 
@@ -144,6 +144,7 @@ def as_collection(name: str, value: object) -> Spectra:
             require_comparable(f"{name}[0]", items[0], label, as_spectrum(label, item))
         if item._recipe is not recipe:
             label = f"{name}[{index}]"
+            require_same_alignment(f"{name}[0]", items[0]._recipe, label, item._recipe)
             recipe = common_recipe(recipe_holder, recipe, label, item._recipe)
             recipe_holder = label if recipe is item._recipe else recipe_holder
     names = None

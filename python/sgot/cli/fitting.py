@@ -34,6 +34,13 @@ def _fit_options(command: Callable[..., None]) -> Callable[..., None]:
             "--band", type=(float, float), metavar="LOW HIGH", help="Keep these frequencies."
         ),
         click.option("--scale", flag_value=True, default=None, help="Count all units alike."),
+        click.option(
+            "--unaligned",
+            "aligned",
+            flag_value=False,
+            default=None,
+            help="The series share no coordinates, and may have any numbers of channels.",
+        ),
         click.option("--errors", is_flag=True, help="Estimate standard errors."),
         click.option("--rank", type=COUNT, help="Most eigenvalues to keep; an oscillation has 2."),
         click.option("--window", type=COUNT, help="Samples that an eigenvector spans."),
