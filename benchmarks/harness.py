@@ -2,13 +2,15 @@
 
 import ctypes
 import gc
+import multiprocessing
 import re
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,6 +67,11 @@ def timed(action: Callable[..., object], *arguments: object) -> tuple[object, fl
 
 def elapsed(action: Callable[[], object]) -> float:
     return timed(action)[1]
+
+
+def in_fresh_process(job: Callable[..., object], *arguments: object) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(job, *arguments).result()
 
 
 def _status_mb(key: str) -> float:

@@ -1,18 +1,26 @@
 """Jobs that do not fit in memory as a matrix, and how the cost grows with the size."""
 
 import math
-import multiprocessing
 import tempfile
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import sgot
 from distances import pack
 from estimation import damped_sines
-from harness import Figure, Row, Settings, peak_of_process, timed, with_peak_memory
+from harness import (
+    Figure,
+    Row,
+    Settings,
+    in_fresh_process,
+    peak_of_process,
+    timed,
+    with_peak_memory,
+)
 from sgot.datasets import random_operators
 
 
@@ -25,11 +33,6 @@ def _collection(count: int, dim: int, rank: int) -> sgot.Spectra:
     return sgot.Spectra(spectrum for part in parts for spectrum in part)
 
 
-def _in_fresh_process(job: Callable[..., object], *arguments: object) -> tuple:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(job, *arguments).result()
-
-
 def _all_neighbours(count: int) -> tuple[float, float, float | None]:
     spectra = _collection(count, 8, 4)
     (found, _), seconds = timed(lambda: sgot.nearest(spectra, k=5, threads=2, progress=False))
@@ -38,21 +41,38 @@ def _all_neighbours(count: int) -> tuple[float, float, float | None]:
 
 
 def _into_zarr(count: int, block: int, workers: int) -> tuple[float, float, float | None]:
-    from distributed import Client, LocalCluster
-
     spectra = _collection(count, 64, 8)
     with tempfile.TemporaryDirectory() as folder:
         keywords = {"path": Path(folder, "distances.zarr"), "block": block, "progress": False}
         if workers:
-            options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-            with LocalCluster(n_workers=workers, **options) as cluster, Client(cluster) as client:
-                array, seconds = timed(
-                    lambda: sgot.pairwise_to_zarr(spectra, client=client, **keywords)
-                )
+            array, seconds = _on_two_workers(
+                lambda client: sgot.pairwise_to_zarr(spectra, client=client, **keywords)
+            )
         else:
             array, seconds = timed(lambda: sgot.pairwise_to_zarr(spectra, threads=2, **keywords))
         peak = peak_of_process()
         return seconds, np.abs(array[-1] - sgot.pairwise(spectra[-1:], spectra)[0]).max(), peak
+
+
+def _on_two_workers(job: Callable[[Any], object]) -> tuple[Any, float]:
+    from distributed import Client, LocalCluster
+
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        return timed(job, client)
+
+
+def _neighbours_on_cluster(count: int) -> Row:
+    spectra = _collection(count, 64, 8)
+    search = partial(sgot.nearest, spectra, k=10, progress=False)
+    expected, baseline = timed(lambda: search(threads=2))
+    found, seconds = _on_two_workers(lambda client: search(client=client))
+    return Row(
+        f"`nearest` on two Dask workers, k=10, {count:,} of the same",
+        seconds,
+        np.abs(found.distances - expected.distances).max(),
+        figures={"of the in-memory rate": Figure(100 * baseline / seconds, unit="%")},
+    )
 
 
 def _in_memory(count: int) -> float:
@@ -66,23 +86,24 @@ def _process_memory(peak: float | None, limit: float) -> dict[str, Figure]:
 
 def large_jobs(settings: Settings) -> Iterator[Row]:
     count = settings.size(100_000)
-    seconds, error, peak = _in_fresh_process(_all_neighbours, count)
+    seconds, error, peak = in_fresh_process(_all_neighbours, count)
     yield Row(
         f"`nearest`, k=5, {count:,} of d=8, r=4", seconds, error, None, _process_memory(peak, 1000)
     )
 
     small, block = settings.size(12_000), settings.size(2048, 100)
-    baseline = _in_fresh_process(_in_memory, small)
+    baseline = in_fresh_process(_in_memory, small)
     yield Row(f"`pairwise` in memory, {small:,} of d=64, r=8", baseline)
     for case, count, workers, target in [
         ("into Zarr", settings.size(30_000), 0, 80),
         ("into Zarr on two Dask workers", small, 2, 75),
     ]:
-        seconds, error, peak = _in_fresh_process(_into_zarr, count, block, workers)
+        seconds, error, peak = in_fresh_process(_into_zarr, count, block, workers)
         share = math.comb(count, 2) / seconds / (math.comb(small, 2) / baseline)
         figures = {} if workers else _process_memory(peak, 1500)
         figures["of the in-memory rate"] = Figure(100 * share, target, unit="%")
         yield Row(f"{case}, {count:,} of the same", seconds, error, None, figures)
+    yield in_fresh_process(_neighbours_on_cluster, settings.size(30_000))
 
 
 def growth(settings: Settings) -> Iterator[Row]:

@@ -17,6 +17,8 @@ SECTIONS = {
     "headline": "distances",
     "irregular": "distances",
     "shapes": "distances",
+    "precision": "precision",
+    "symmetric": "precision",
     "free_decays": "modes",
     "driven_systems": "modes",
     "structures": "modes",
@@ -34,6 +36,8 @@ SECTIONS = {
     "unaligned": "networks",
     "training": "networks",
     "large_jobs": "large_jobs",
+    "approximate": "search",
+    "index": "search",
     "growth": "large_jobs",
     "entry_points": "entry_points",
 }

@@ -60,16 +60,23 @@ py::tuple run_nearest(const py::tuple& fields, Index k, Search search) {
   return to_arrays(call.run(kernel), k, call.y ? call.x.size() : 0);
 }
 
-py::tuple run_join_groups(const py::tuple& fields, const Contiguous<Index>& members,
-                          const Contiguous<Index>& starts, Index k) {
-  const Call call = searching(fields, k);
+// Improves the lists, and returns them as indices.
+py::object run_join_groups(const py::tuple& fields, const Contiguous<Index>& members,
+                           const Contiguous<Index>& starts, NeighbourSink& lists) {
+  const Call call = searching(fields, 1);
   require(are_within(members, 0, call.x.size()) && starts.size() > 0 &&
-              are_within(starts, 0, members.size() + 1),
+              are_within(starts, 0, members.size() + 1) && lists.queries() == call.x.size(),
           "the groups are out of range");
-  const auto kernel = [&](const Request& request) {
-    return join_groups(request, call.solvers, view_indices(members), view_indices(starts), k);
-  };
-  return to_arrays(call.run(kernel), k, 0);
+  const Neighbours found = call.run([&](const Request& request) {
+    join_groups(request, call.solvers, view_indices(members), view_indices(starts), lists);
+    return lists.sorted();
+  });
+  return to_arrays(found, found.places(), 0)[1];
+}
+
+std::unique_ptr<NeighbourSink> make_lists(Index members, Index places) {
+  require(members >= 0 && places >= 1, "at least one place");
+  return std::make_unique<NeighbourSink>(members, places, true);
 }
 
 // The distances, the indices, and how many distances it took.
@@ -102,8 +109,11 @@ void bind_search(py::module_& module) {
       .value("rough", Search::kRough);
   py::class_<Graph>(module, "Graph", py::module_local())
       .def(py::init<const Contiguous<Index>&, Index>(), arg("neighbours"), arg("links"));
+  py::class_<NeighbourSink>(module, "Lists", py::module_local())
+      .def(py::init(&make_lists), arg("members"), arg("places"));
   module.def("nearest", &run_nearest, arg("call"), arg("k"), arg("search"));
-  module.def("join_groups", &run_join_groups, arg("call"), arg("members"), arg("starts"), arg("k"));
+  module.def("join_groups", &run_join_groups, arg("call"), arg("members"), arg("starts"),
+             arg("lists"));
   module.def("walk", &run_walk, arg("call"), arg("graph"), arg("seeds"), arg("selves"), arg("beam"),
              arg("k"));
 }

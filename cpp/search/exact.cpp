@@ -31,7 +31,7 @@ class ExactSearch {
   Neighbours scan(Precision precision, Index places) const {
     NeighbourSink sink(queries_, places);
     sweep(schedule(precision), context_, precision, sink);
-    return std::move(sink).finish();
+    return std::move(sink).sorted();
   }
 
   bool gains_from_screen() const {
@@ -162,7 +162,7 @@ class ExactSearch {
       sweep({std::move(sides[is_y]), std::move(others), Layout::kCross, Precision::kDouble},
             context_.quiet(), Precision::kDouble, sink);
     }
-    Neighbours again = std::move(sink).finish();
+    Neighbours again = std::move(sink).sorted();
     for (Index k = 0; k < count; ++k) {
       const auto list = lists[doubtful[k]];
       auto next = list.begin();

@@ -121,11 +121,10 @@ class Walker {
 
 }  // namespace
 
-Neighbours join_groups(const Request& request, const Solvers& solvers,
-                       std::span<const Index> members, std::span<const Index> starts, Index k) {
+void join_groups(const Request& request, const Solvers& solvers, std::span<const Index> members,
+                 std::span<const Index> starts, NeighbourSink& sink) {
   const Precision precision = request.usable(Precision::kScreen);
   const Context context{request.metric, solvers, request.job};
-  NeighbourSink sink(request.x.size(), k, true);
   const double flops = kPairFlops * std::ssize(members) * std::ssize(members) / std::ssize(starts);
   request.job.run(std::ssize(starts) - 1, flops, [&] {
     return [&, worker = std::shared_ptr(make_worker(context, precision, sink)),
@@ -140,7 +139,6 @@ Neighbours join_groups(const Request& request, const Solvers& solvers,
       }
     };
   });
-  return std::move(sink).finish();
 }
 
 void link(IndexTable neighbours, Index width, Index* links) {

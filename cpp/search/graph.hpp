@@ -17,10 +17,10 @@ struct IndexTable {
   }
 };
 
-// Each member of x's nearest among those that share a group with it, by the screen's bounds. Group
-// g is members[starts[g]] to members[starts[g + 1]]. Progress is counted in pairs.
-Neighbours join_groups(const Request& request, const Solvers& solvers,
-                       std::span<const Index> members, std::span<const Index> starts, Index k);
+// Offers `sink` the screen's bounds between the members of x that share a group. Group g is
+// members[starts[g]] to members[starts[g + 1]]. Progress is counted in pairs.
+void join_groups(const Request& request, const Solvers& solvers, std::span<const Index> members,
+                 std::span<const Index> starts, NeighbourSink& sink);
 
 // Writes `width` links for each member: its own neighbours, then the members that have it as
 // theirs, those to which it is nearest first.

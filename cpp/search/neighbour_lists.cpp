@@ -73,11 +73,11 @@ bool NeighbourSink::write_cutoffs(std::span<const Index> indices, double* out) c
   return true;
 }
 
-Neighbours NeighbourSink::finish() && {
-  for (Index query = 0; query < heaps_.queries(); ++query) {
-    std::sort_heap(heaps_[query].begin(), heaps_[query].end());
+Neighbours NeighbourSink::sort(Neighbours heaps) {
+  for (Index query = 0; query < heaps.queries(); ++query) {
+    std::sort_heap(heaps[query].begin(), heaps[query].end());
   }
-  return std::move(heaps_);
+  return heaps;
 }
 
 }  // namespace sgot

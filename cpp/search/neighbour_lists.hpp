@@ -50,9 +50,13 @@ class NeighbourSink final : public Sink {
   void store(const Distances& distances) override;
   bool write_cutoffs(std::span<const Index> indices, double* out) const override;
 
-  Neighbours finish() &&;
+  // The lists so far.
+  Neighbours sorted() const& { return sort(heaps_); }
+  Neighbours sorted() && { return sort(std::move(heaps_)); }
+  Index queries() const { return heaps_.queries(); }
 
  private:
+  static Neighbours sort(Neighbours heaps);
   // Minus infinity for what is no query.
   double cutoff(Index index) const;
   void offer(Index query, Neighbour candidate);

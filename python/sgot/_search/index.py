@@ -102,7 +102,8 @@ class NeighborIndex:
         kept, parts = list(self._segments), [added]
         while kept and sum(map(len, parts)) >= _MERGING_SHARE * len(kept[-1].spectra):
             parts.insert(0, kept.pop().spectra)
-        job = Comparison.of(_joined(parts), None, self._options)
+        first = sum(len(segment.spectra) for segment in kept)
+        job = Comparison.of(_joined(parts, first), None, self._options)
         random = np.random.default_rng([self._seed, len(self)])
         self._segments = [*kept, Segment.build(job, TUNED_K, threads, progress, random)]
 
@@ -180,15 +181,15 @@ class NeighborIndex:
         return index
 
 
-def _joined(parts: list[Spectra]) -> Spectra:
-    """Where only some have names, the others are named by their indices."""
+def _joined(parts: list[Spectra], first: int = 0) -> Spectra:
+    """Where only some have names, the others are named by their indices, from `first`."""
     if len(parts) == 1:
         return parts[0]
     recipe = None
     names: list[object] = []
     for part in parts:
         recipe = common_recipe("the index", recipe, "spectra", part.recipe)
-        names += part.names or range(len(names), len(names) + len(part))
+        names += part.names or range(first + len(names), first + len(names) + len(part))
     is_named = any(part.names for part in parts)
     return Spectra._of(
         core.join([part._operators for part in parts]), recipe, names if is_named else None

@@ -6,7 +6,7 @@ import numpy as np
 
 from sgot._distance.batches import Comparison
 from sgot._native.core import core
-from sgot._search.approximate import DEGREE, FEWEST_MEMBERS, first_lists
+from sgot._search.approximate import DEGREE, FEWEST_MEMBERS, improving_lists
 from sgot._search.exact import Neighbors, search_exactly
 from sgot._search.groups import take
 from sgot._search.walks import WALK_COST, Sample, Walks, complete, graph_of
@@ -50,17 +50,19 @@ class Segment:
         spectra, size = job.columns, len(job.columns)
         if size < FEWEST_MEMBERS:
             return cls.without_graph(spectra)
-        neighbours, _ = first_lists(job._replace(x=spectra, y=None), threads, progress, random)
-        landmarks = random.choice(size, _LANDMARKS_PER_ROOT * math.isqrt(size), replace=False)
-        segment = cls(spectra, neighbours.astype(np.int32), np.sort(landmarks), 0, 1.0)
+        landmarks = np.sort(random.choice(size, _LANDMARKS_PER_ROOT * math.isqrt(size), False))
         sample = Sample(job, k, threads, random)
-        trial = segment._walks(job._replace(x=take(job.x, sample.queries)), threads)
-        trial = trial._replace(selves=sample.queries if job.y is None else None)
-        beam = sample.choose_beam(trial, size / WALK_COST)
-        if beam is None:
-            return cls.without_graph(spectra)
-        segment.beam, segment.recall = beam, sample.recall(trial, beam)
-        return segment
+        queries = job._replace(x=take(job.x, sample.queries))
+        selves = sample.queries if job.y is None else None
+        for lists in improving_lists(job._replace(x=spectra, y=None), threads, progress, random):
+            segment = cls(spectra, lists.neighbours.astype(np.int32), landmarks, 0, 1.0)
+            trial = segment._walks(queries, threads)._replace(selves=selves)
+            # Each draw of groups makes all later queries quicker, but less so than the one before.
+            beam = sample.choose_beam(trial, min(lists.spent / 2, size / WALK_COST))
+            if beam is not None:
+                segment.beam, segment.recall = beam, sample.recall(trial, beam)
+                return segment
+        return cls.without_graph(spectra)
 
     def _walks(self, job: Comparison, threads: int | None) -> Walks:
         to_landmarks = job._replace(y=self._landmark_spectra)

@@ -17,7 +17,7 @@ AIMED_RECALL = 0.97
 # For tuning, and as many others for the recall that is reported.
 SAMPLE_SIZE = 200
 # A walk measures a pair in the time that the exact search takes for this many.
-WALK_COST = 8
+WALK_COST = 12
 _BEAM_GROWTH = 1.5
 # Distances that differ by less than this share are tied.
 _TIE = 1e-12
