@@ -128,3 +128,38 @@ def test_the_command(tmp_path, monkeypatch, capsys):
         with pytest.raises(SystemExit):
             main(["match", *arguments.split()])
         assert message in capsys.readouterr().err
+
+
+def swinging(frequency, channels, seed=0):
+    time, random = np.arange(500)[:, None] / 50, np.random.default_rng(seed)
+    phases = random.uniform(0, 6, channels)
+    return np.exp(-0.2 * time) * np.cos(2 * np.pi * frequency * time + phases)
+
+
+def test_unaligned_spectra_differ_in_their_eigenvalues_alone():
+    found = sgot.match(*sgot.fit_many([swinging(5, 4), swinging(4.8, 9)], fs=50, aligned=False))
+    assert_allclose(found.eigenvalue_share, 1)
+    assert_allclose(found.subspace_share, 0)
+    assert found.changes["change"].tolist() == ["frequency -4.0%"]
+    assert found.changes["channels"].tolist() == [()]
+
+
+def test_noise_of_another_dimension_has_no_mode_to_match():
+    noise = sgot.fit(np.random.default_rng(0).standard_normal((500, 5)), fs=50)
+    changes = sgot.match(sgot.fit(swinging(5, 3), fs=50), noise, eta=1).changes
+    assert changes["change"].tolist() == ["only in a"]
+
+
+@pytest.mark.parametrize(("names", "is_shared"), [("uvw", True), ("xyz", False)])
+def test_at_eta_1_shapes_compare_if_the_channels_are_the_same(names, is_shared):
+    a = sgot.fit(pd.DataFrame(swinging(5, 3), columns=list("uvw")), fs=50, window=20)
+    b = sgot.fit(pd.DataFrame(swinging(4.8, 3), columns=list(names)), fs=50, window=30)
+    assert_allclose(sgot.match(a, b, eta=1).changes["mac"], 1 if is_shared else np.nan, atol=1e-3)
+
+
+def test_the_command_matches_files_of_different_dimensions_at_eta_1(tmp_path, capsys):
+    paths = [str(tmp_path / name) for name in ("a.npz", "b.npz")]
+    for path, series in zip(paths, [swinging(5, 3), swinging(4.8, 4)], strict=True):
+        sgot.fit_many([series], fs=50).save(path)
+    main(["match", *paths, "--eta", "1"])
+    assert "frequency -4.0%" in capsys.readouterr().out

@@ -36,7 +36,8 @@ class Match:
         The ground cost c, so that ``distance^p = sum(mass * cost^p)``.
     eigenvalue_share, subspace_share : arrays
         The parts of ``c^q`` that come from each term. They sum to 1, or are 0 where c is. They do
-        not say what changed: a fitted mode's subspace turns with its eigenvalue too.
+        not say what changed: a fitted mode's subspace turns with its eigenvalue too. After
+        ``aligned=False`` the vectors are made from the eigenvalues, so all the cost is theirs.
     """
 
     distance: float
@@ -52,13 +53,14 @@ class Match:
     eigenvalue_share: Array
     subspace_share: Array
     _systems: tuple[Spectrum, Spectrum] = field(compare=False)
+    _linked_eigenvalues: tuple[Array, Array] = field(compare=False)
     _power: float
 
     @cached_property
     def changes(self) -> ModeChanges:
         """What became of each mode."""
         costs = self.mass * (self.cost / (self.cost.max() or 1)) ** self._power
-        return compare_modes(*self._systems, self.source, self.target, self.mass, costs)
+        return compare_modes(*self._systems, *self._linked_eigenvalues, self.mass, costs)
 
     def __len__(self) -> int:
         return len(self.mass)
@@ -93,6 +95,7 @@ def match(a: Spectrum, b: Spectrum, **options: Unpack[Options]) -> Match:
     >>> sgot.match(a, b).changes["change"][0]
     'frequency -4.0%'
     """
+    given = a, b  # with the shapes and reports that eta=1 may drop
     a, b = as_pair(a, b, options)
     metric = metric_between("a", a, "b", b, options)
     ((eigenvalue_weight, subspace_weight),) = metric.blends
@@ -110,6 +113,8 @@ def match(a: Spectrum, b: Spectrum, **options: Unpack[Options]) -> Match:
     eigenvalue_share, subspace_share = (
         (term / np.where(cost > 0, cost, 1)) ** metric.q for term in terms
     )
+    if not a._is_aligned():
+        eigenvalue_share, subspace_share = (cost > 0).astype(float), np.zeros(len(cost))
     sources, targets = ours.eigenvalues[source], theirs.eigenvalues[target]
     return Match(
         float(plans.distances[0]),
@@ -124,6 +129,7 @@ def match(a: Spectrum, b: Spectrum, **options: Unpack[Options]) -> Match:
         cost,
         eigenvalue_share,
         subspace_share,
-        (a, b),
+        given,
+        (sources, targets),
         metric.p,
     )

@@ -33,6 +33,7 @@ class ModeChanges(ResultTable):
     frequency_change        relative, so -0.04 is a drop of 4%; NaN from a frequency of 0
     mac                     the modal assurance criterion: 1 for equal shapes and 0 for
                             orthogonal ones. Each channel counts in its own deviation.
+                            NaN unless the systems share two or more channels.
     frequency_share,        the parts of the change in the mode's motion that each accounts
     damping_share,          for. They sum to 1, or are 0 where nothing changed.
     shape_share
@@ -55,11 +56,11 @@ class ModeChanges(ResultTable):
 
 
 def compare_modes(
-    a: Spectrum, b: Spectrum, source: Array, target: Array, masses: Array, costs: Array
+    a: Spectrum, b: Spectrum, sources: Array, targets: Array, masses: Array, costs: Array
 ) -> ModeChanges:
-    """From a plan's links between atoms, with their masses and their parts of the whole cost."""
+    """From the eigenvalues that a plan links, and the links' masses and parts of the whole cost."""
     is_folded = a.is_real and b.is_real
-    links = np.column_stack([_modes_of(a, is_folded)[source], _modes_of(b, is_folded)[target]])
+    links = np.column_stack([_modes_of(a, sources, is_folded), _modes_of(b, targets, is_folded)])
     shapes = ShapePair(a, b)
     ends = _pair_off(a, b, shapes, links)
 
@@ -100,9 +101,9 @@ def _is_empty(system: Spectrum) -> bool:
     return system.report is not None and not system.report.has_dynamics
 
 
-def _modes_of(system: Spectrum, is_folded: bool) -> Array:
+def _modes_of(system: Spectrum, atoms: Array, is_folded: bool) -> Array:
     """For each atom, the place of its eigenvalue or, if folded, of its pair's upper half."""
-    values, atoms = system.eigenvalues, system._atoms().eigenvalues
+    values = system.eigenvalues
     if _is_empty(system):
         return np.full(len(atoms), ABSENT)
     is_mirrored = is_folded | ~np.isin(atoms, values)  # as the second half of a negative multiplier

@@ -28,10 +28,12 @@ class ShapePair:
         ours, theirs = a._motion().shapes, b._motion().shapes
         if ours is None or theirs is None or not len(ours) == len(theirs) > 1:
             return
+        known = [s.recipe.channel_names for s in (a, b) if s.recipe and s.recipe.channel_names]
+        if len({tuple(name.casefold() for name in names) for names in known}) > 1:
+            return  # at eta=1, systems with other channels are matched too
         roots = [np.sqrt(channel_units(s.recipe, s._findings(), len(ours))) for s in (a, b)]
         units = (roots[0] * roots[1])[:, None]
         self._sides = [(ours / units, a.eigenvalues), (theirs / units, b.eigenvalues)]
-        known = [s.recipe.channel_names for s in (a, b) if s.recipe and s.recipe.channel_names]
         self._names: Sequence[Any] = known[0] if known else range(len(ours))
 
     def compare(self, mode_a: int, mode_b: int) -> ShapeChange:

@@ -30,19 +30,20 @@ def match(
     if pair is None and len(spectra) != 2:
         advice = "; choose with --pair A B" if len(spectra) > 2 else ""
         raise ValueError(f"match compares 2 series, but the input has {len(spectra)}{advice}")
-    names = spectra.names or tuple(map(str, range(len(spectra))))
+    names = tuple(item.name or str(place) for place, item in enumerate(spectra))
     first, second = (0, 1) if pair is None else (_place_of(key, names) for key in pair)
     found = library.match(spectra[first], spectra[second], eta=eta)
     click.echo(f"a: {names[first]!r}\nb: {names[second]!r}\ndistance: {found.distance:.6g}")
     click.echo(found.changes.to_string())
 
 
-def _spectra_of(paths: tuple[Path, ...], options: dict[str, Any]) -> library.Spectra:
+def _spectra_of(paths: tuple[Path, ...], options: dict[str, Any]) -> list[library.Spectrum]:
+    """As a list, since those of several files need not compare but for their eigenvalues."""
     from sgot.cli.files.readers import holds_spectra
 
     are_fitted = [holds_spectra(path) for path in paths]
     if not any(are_fitted):
-        return _fit_files(find_files(paths), **options)
+        return list(_fit_files(find_files(paths), **options))
     if not all(are_fitted):
         recording, fitted = (paths[are_fitted.index(kind)] for kind in (False, True))
         raise ValueError(
@@ -51,7 +52,7 @@ def _spectra_of(paths: tuple[Path, ...], options: dict[str, Any]) -> library.Spe
     context, default = click.get_current_context(), click.core.ParameterSource.DEFAULT
     if any(context.get_parameter_source(name) != default for name in options):
         raise ValueError(f"{paths[0]} holds spectra that are fitted, so it takes no fit options")
-    return library.Spectra([item for path in paths for item in library.load(path)])
+    return [item for path in paths for item in library.load(path)]
 
 
 def _place_of(key: str, names: tuple[str, ...]) -> int:
