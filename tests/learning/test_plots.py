@@ -167,3 +167,32 @@ def test_bad_input():
         with pytest.raises(ValueError, match=message):
             call()
     assert not plt.get_fignums()
+
+
+def test_systems_of_different_dimensions_share_a_plane_but_no_shapes():
+    noise = np.random.default_rng(0).standard_normal((400, 2))
+    systems = [sgot.fit(x, fs=50) for x in (plucked(), plucked(3.0, STRING[:, :4]), noise)]
+    (points,) = plot.spectrum(systems).collections
+    assert_allclose(np.sort(points.get_offsets()[:, 0]), [2, 3, 7, 7], atol=1e-3)
+    with pytest.raises(ValueError, match="a has 7 channels, but b has 4"):
+        plot.mode_shapes(sgot.match(*systems[:2], eta=1))
+
+
+def test_unaligned_spectra_have_a_matching_but_no_shapes():
+    series = [plucked(), plucked(1.9, STRING[:, :4])]
+    found = sgot.match(*sgot.fit_many(series, fs=50, aligned=False))
+    assert_allclose(plot.matching(found).collections[1].get_offsets()[:, 0], [1.9, 7], atol=1e-3)
+    with pytest.raises(ValueError, match="aligned=False"):
+        plot.mode_shapes(found)
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_dates_as_labels(zone):
+    distances = squareform(pdist(np.random.default_rng(0).random((20, 2))))
+    days = pd.date_range("2024-03-01", periods=20, tz=zone).as_unit("ns")
+    ax = plot.embedding(distances, days)
+    assert ax.get_legend() is None
+    assert_allclose(np.diff(ax.collections[0].get_array()), 1)
+    two, texts = days[:2].repeat(10), ["2024-03-01", "2024-03-02"]
+    assert legend_texts(plot.embedding(distances, two)) == texts
+    assert [t.get_text() for t in plot.distance_matrix(distances, two).get_yticklabels()] == texts

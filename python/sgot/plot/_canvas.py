@@ -1,5 +1,6 @@
 """What the pictures have in common: axes, units, groups of points and their legend."""
 
+import datetime
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,12 +8,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from sgot._support.aliases import Array
 
-# Numbers with more distinct values than this are a quantity, and get a colour bar.
+# Numbers or dates with more distinct values than this are a quantity, and get a colour bar.
 _MOST_CLASSES = 12
 _LEGEND_ROWS, _LEGEND_COLUMNS = 16, 3
 # These tell groups apart in grey too, and when the colours run out.
@@ -46,9 +48,22 @@ def check_labels(labels: ArrayLike, count: int) -> Array:
     array = np.atleast_1d(np.asarray(labels))
     if array.shape != (count,):
         raise ValueError(f"labels has shape {np.shape(labels)} for {count} systems")
+    if array.dtype == object and all(isinstance(label, datetime.date) for label in array):
+        array = np.array([_local_time(label) for label in array], "datetime64[us]")
     if array.dtype == object:
         array = np.array(array.tolist())
     return array.astype(str) if array.dtype == object else array
+
+
+def _local_time(date: datetime.date) -> datetime.date:
+    return date.replace(tzinfo=None) if isinstance(date, datetime.datetime) else date
+
+
+def spelled(labels: Array) -> list[Any]:
+    """As Python's values, but dates as text without their trailing zeros."""
+    if labels.dtype.kind == "M":
+        return [text.replace("T", " ") for text in np.datetime_as_string(labels, unit="auto")]
+    return list(labels.tolist())
 
 
 def scatter_groups(
@@ -62,8 +77,12 @@ def scatter_groups(
     if labels.dtype.kind in "iuf" and len(names) > _MOST_CLASSES:
         ax.figure.colorbar(ax.scatter(x, y, c=labels, **style), ax=ax)
         return
+    if labels.dtype.kind == "M" and len(names) > _MOST_CLASSES:
+        points, ticks = ax.scatter(x, y, c=date2num(labels), **style), AutoDateLocator()
+        ax.figure.colorbar(points, ax=ax, ticks=ticks, format=ConciseDateFormatter(ticks))
+        return
     handles: list[Artist] = []
-    for group, name in enumerate(names):
+    for group, name in enumerate(spelled(names)):
         members = groups == group
         own: Any = {"marker": _MARKERS[group % len(_MARKERS)], "label": as_text(name)} | style
         if np.shape(own.get("s")) == x.shape:
@@ -72,7 +91,7 @@ def scatter_groups(
         shades = [*points.get_facecolor(), *points.get_edgecolor(), "k"]
         handles.append(Line2D([], [], linestyle="", marker=own["marker"], color=shades[0]))
     if len(names) <= _LEGEND_ROWS * _LEGEND_COLUMNS:
-        legend_beside(ax, handles, names.tolist())
+        legend_beside(ax, handles, spelled(names))
 
 
 def legend_beside(ax: Axes, handles: Sequence[Artist], names: Sequence[object]) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from sgot._support import checks
 from sgot._support.aliases import Array
-from sgot.plot._canvas import as_text, axes_or_new, check_labels, scatter_groups
+from sgot.plot._canvas import as_text, axes_or_new, check_labels, scatter_groups, spelled
 
 # Ticks are at least this share of an axis apart, so that their texts do not run together.
 _LEAST_TICK_GAP = 1 / 14
@@ -73,7 +73,10 @@ def _mark_groups(ax: Axes, names: Array, counts: Array) -> None:
     for group, centre in enumerate(centres):
         if centre - centres[shown[-1]] >= _LEAST_TICK_GAP * ends[-1]:
             shown.append(group)
-    texts = [f"{name:.4g}" if names.dtype.kind == "f" else as_text(name) for name in names[shown]]
+    texts = [
+        f"{name:.4g}" if names.dtype.kind == "f" else as_text(name)
+        for name in spelled(names[shown])
+    ]
     ax.set_xticks(centres[shown], texts, rotation=45, ha="right", rotation_mode="anchor")
     ax.set_yticks(centres[shown], texts)
     if len(shown) == len(names) < ends[-1]:
@@ -94,7 +97,7 @@ def embedding(
     ----------
     distances : (n, n) array
     labels : one for each system, optional
-        Classes get a colour each and a legend. Numbers with many values get a colour bar.
+        Classes get a colour each and a legend. Many numbers or dates get a colour bar.
     ax : Axes, optional
     **style
         For `Axes.scatter`.

@@ -1,5 +1,6 @@
 """Modes in the plane of frequency and decay."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,8 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from sgot._distance.match import Match
-from sgot._spectrum.spectra import Collection, as_collection
+from sgot._distance.sides import as_sides
+from sgot._spectrum.spectra import Collection
 from sgot._support.aliases import Array
 from sgot.plot._canvas import (
     as_text,
@@ -56,11 +58,13 @@ def spectrum(
     Parameters
     ----------
     spectra : Spectrum, Spectra or list of Spectrum
+        Those in a list may have any dimensions.
     labels : one for each system, optional
-        Classes get a colour each and a legend. Numbers with many values get a colour bar.
+        Classes get a colour each and a legend. Many numbers or dates get a colour bar.
     y : {"decay_rate", "damping_ratio"}
     time_unit : str, optional
-        For the axes' labels. By default "s", or "sample" if the time step is 1.
+        For the axes' labels. By default "s", or "sample" if the time step is 1. It converts
+        nothing: time stamps give rates per second, unless the fit is given another `fs`.
     ax : Axes, optional
     **style
         For `Axes.scatter`.
@@ -77,7 +81,9 @@ def spectrum(
     >>> ax.get_xlabel()
     'frequency (Hz)'
     """
-    members = as_collection("spectra", spectra)
+    given: Any = list(spectra) if isinstance(spectra, Iterator) else spectra
+    members, _ = as_sides("spectra", given, "spectra", given, {"eta": 1})
+    systems = given if isinstance(given, list | tuple) else members  # those keep their reports
     held = members._operators
     values, masses, _ = held.atoms()
     owners = np.repeat(np.arange(len(members)), held.atom_counts())
@@ -85,9 +91,9 @@ def spectrum(
 
     is_shown = np.ones(len(values), bool)
     for index in np.flatnonzero(members.ranks == 1):  # a placeholder is no mode
-        if (report := members[index].report) is not None and not report.has_dynamics:
+        if (report := systems[index].report) is not None and not report.has_dynamics:
             is_shown[slice(*np.searchsorted(owners, [index, index + 1]))] = False
-    if all(members[index].is_real for index in np.flatnonzero(held.are_real() == 0)):
+    if all(systems[index].is_real for index in np.flatnonzero(held.are_real() == 0)):
         is_shown &= values.imag >= 0
         masses = np.where(values.imag > 0, 2 * masses, masses)
     values, masses, owners = values[is_shown], masses[is_shown], owners[is_shown]
