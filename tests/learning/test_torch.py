@@ -1,5 +1,7 @@
 """The differentiable distance."""
 
+import doctest
+
 import numpy as np
 import ot.sgot
 import pytest
@@ -175,3 +177,8 @@ def test_descent_from_a_multiple_of_the_identity_finds_a_pair():
         optimiser.step()
     found = np.sort_complex(np.linalg.eigvals(A.detach()))
     assert_allclose(found, np.sort_complex(np.exp(TURNING.eigenvalues)), atol=1e-4)
+
+
+def test_the_docstring_trains_a_matrix_to_its_target():
+    (example,) = doctest.DocTestFinder().find(distance)
+    assert doctest.DocTestRunner().run(example).failed == 0

@@ -34,6 +34,11 @@ def distance(
     The work is done on the CPU in double precision, and the result has the device and precision of
     the tensors. Where the distance has a kink, as at zero, the gradient is a finite subgradient.
 
+    To train a matrix, pass ``eta=1``, so that only its eigenvalues count. The term for the vectors
+    is nearly flat until they are close, and at the default `eta` descent mostly stalls. Start near
+    the identity, or train a generator: a negative eigenvalue cannot cross zero, and a random
+    matrix, such as the weights of a new `torch.nn.RNN`, often has one.
+
     At a matrix with a repeated eigenvalue, such as ``0.9 I``, the distance jumps. The gradient is
     then finite, and a step against it splits that eigenvalue towards those it is matched with.
     Equal eigenvalues in a tuple get equal gradients, so initialise them apart.
@@ -61,10 +66,15 @@ def distance(
 
     Examples
     --------
-    >>> weights = (0.9 * torch.eye(2)).requires_grad_()
+    >>> weights = (0.9 * torch.eye(4)).requires_grad_()
     >>> target = Spectrum.from_matrix([[0.8, -0.5], [0.5, 0.8]], dt=1)
-    >>> distance(weights, target).backward()
-    >>> bool(weights.grad.isfinite().all())
+    >>> optimiser = torch.optim.Adam([weights], lr=0.01)
+    >>> for _ in range(200):
+    ...     optimiser.zero_grad()
+    ...     loss = distance(weights, target, eta=1)
+    ...     loss.backward()
+    ...     optimiser.step()
+    >>> loss.item() < 0.01
     True
     """
     step = _default_step(a, b, generator) if dt is None else checks.positive("dt", dt)
