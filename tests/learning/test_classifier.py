@@ -1,8 +1,10 @@
 """What the classifier can tell apart, its probabilities and weights, and its size."""
 
+import itertools
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
@@ -124,7 +126,7 @@ def test_a_weight_of_zero_leaves_a_series_out_and_only_ratios_matter():
     [
         ([1, 1, -1, 1], r"sample_weight\[2\] must be at least 0"),
         ([1, np.nan, 1, 1], r"sample_weight\[1\] must be finite"),
-        ([1, 1], r"shape \(2,\), but X has 4 series"),
+        ([1, 1], r"shape \(2,\), but X has 4 members"),
         ([0, 0, 0, 0], "all zero"),
         ([1, 0, 1, 0], "one class where sample_weight is not 0"),
     ],
@@ -213,3 +215,37 @@ def test_summaries_of_white_noise_do_not_depend_on_its_length_or_gaps(length):
     # After the 16 quantiles of the values come those of the slopes, whose variance is twice theirs.
     sizes = _summaries.sizes(stack, 200).mean(axis=0)[0]
     assert_allclose(sizes[[5, 10, 21, 26]], 3 * 0.674 * np.array([-1, 1, -1.41, 1.41]), rtol=0.1)
+
+
+@pytest.mark.parametrize("size", [1e5, 1e12])
+def test_short_series_far_off_the_training_scale(size):
+    classifier = SGOTClassifier().fit(noise(10, 0, 7), [0, 1] * 5)
+    patterns = size * np.array(list(itertools.product([-1, 0, 1], repeat=5)))
+    assert_allclose(classifier.predict_proba(patterns).sum(axis=1), 1)
+
+
+def test_labels_that_a_groupby_reordered_are_refused():
+    series, labels = two_classes(detuned, 12, 0)
+    ids = np.repeat([f"run{k}" for k in range(12)], len(TIMES))
+    table = pd.DataFrame({"id": ids, "time": np.tile(TIMES, 12), "x": series.ravel()})
+    per_row = pd.Series(np.repeat(labels, len(TIMES)))
+    with pytest.raises(ValueError, match="it has 'run10' where X has 'run2'"):
+        SGOTClassifier().fit(table, per_row.groupby(ids).first())
+    classifier = SGOTClassifier().fit(table, per_row.groupby(ids, sort=False).first())
+    assert_array_equal(classifier.predict(table), labels)
+
+
+def test_complex_series_are_never_taken_for_two_channels():
+    series, labels = two_classes(detuned, 8, 0)
+    pairs = np.stack([series, series[::-1]], axis=-1)
+    with pytest.raises(ValueError, match="X is complex, but was real in fit"):
+        SGOTClassifier().fit(pairs, labels).predict(series * 1j)
+    classifier = SGOTClassifier().fit(series + 0j, labels)
+    assert_allclose(classifier.predict_proba(series), classifier.predict_proba(series + 0j))
+
+
+def test_an_empty_channel_is_named():
+    series = noise(8, 0).reshape(4, -1, 2)
+    series[2, :, 1] = np.nan
+    with pytest.raises(ValueError, match=r"X\[2\] has only NaN in channel 1"):
+        SGOTClassifier().fit(series, [0, 1, 0, 1])

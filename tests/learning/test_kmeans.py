@@ -1,6 +1,7 @@
 """k-means with barycenters as centres."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import KMeans
@@ -117,3 +118,14 @@ def test_estimator_checks(monkeypatch):
 
     monkeypatch.setattr(_kmeans, "as_series", as_series)
     assert_passes_checks(SGOTKMeans(2, n_init=1, threads=1), FAILURES)
+
+
+def test_pandas_output_has_a_row_for_each_id_of_a_long_table():
+    time = np.arange(100)
+    waves = np.sin(np.outer([0.3, 0.31, 0.9, 0.91], time))
+    table = pd.DataFrame(
+        {"id": np.repeat(list("dcba"), 100), "time": np.tile(time, 4), "x": waves.ravel()}
+    )
+    found = SGOTKMeans(2).set_output(transform="pandas").fit_transform(table)
+    assert found.index.tolist() == list("dcba")
+    assert_allclose(found, SGOTKMeans(2).fit_transform(table))

@@ -255,3 +255,9 @@ def test_the_estimator_checks():
         "check_fit2d_predict1d": own_words,
     }
     assert_passes_checks(SGOTOutlierDetector(threads=1), failures)
+
+
+def test_one_record_is_not_judged_as_a_series_in_each_row():
+    detector = fitted([record[:, :1] for record in HEALTHY[:8]])
+    with pytest.raises(ValueError, match=r"1,000 series of only 1 samples.*pass \[X\]"):
+        detector.predict(NEW[0][:, :1])

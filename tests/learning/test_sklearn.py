@@ -129,3 +129,19 @@ def test_the_classifier_follows_time_stamps_and_ignores_units():
         ]
 
     assert SGOTClassifier().fit(recordings(25), [0, 1] * 8).score(recordings(50), [0, 1] * 8) == 1
+
+
+def test_a_pipeline_classifies_series_with_any_numbers_of_channels():
+    random = np.random.default_rng(0)
+
+    def waves(counts):
+        time = np.arange(300)[:, None]
+        return [
+            np.sin(pace * time + random.uniform(0, 6, count)) + random.normal(0, 0.2, (300, count))
+            for count in counts
+            for pace in (0.3, 0.5)
+        ]
+
+    pipeline = make_pipeline(SpectrumTransformer(aligned=False), SGOTClassifier())
+    pipeline.fit(waves([3, 5, 8]), [0, 1] * 3)
+    assert pipeline.predict(waves([4, 20])).tolist() == [0, 1, 0, 1]

@@ -123,9 +123,8 @@ def require_as_in(like: Recipe, settings: dict[str, Any]) -> None:
 
 
 def checked_flag(name: str, value: object) -> bool:
-    if value not in (True, False, None):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
+    """None stands for an option that was left out."""
+    return value is not None and checks.flag(name, value)
 
 
 def checked_band(band: Any) -> tuple[float, float]:

@@ -1,19 +1,20 @@
 """A classifier of series that tunes itself."""
 
-from collections.abc import Iterator
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from sgot._analysis.barycenter import check_weights
 from sgot._recordings.recordings import read_many
+from sgot._recordings.resampling import bring_to_rate, choose_rates
 from sgot._spectrum.spectra import Spectra
-from sgot._support import checks
 from sgot._support.aliases import Array
 from sgot.sklearn._ridge import SEVERAL_SHARPNESSES, SHARPNESS, Blend
-from sgot.sklearn._series import plain_series
+from sgot.sklearn._series import has_complex, mended_series
 from sgot.sklearn._shared import SeriesEstimator, as_series, given_spectra
 from sgot.sklearn._views import Views
 
@@ -24,6 +25,14 @@ _LEAST_OF_A_CLASS = 10
 _COMPARED_AT_ONCE = 1000
 
 Items = list[Array] | Spectra
+
+
+class _Form(NamedTuple):
+    """What the training series were like, so that later ones are read alike."""
+
+    channel_names: tuple[str, ...] | None = None
+    rate: float | None = None  # if time stamps gave one
+    is_complex: bool | None = None
 
 
 class SGOTClassifier(ClassifierMixin, SeriesEstimator):
@@ -85,6 +94,7 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
         ----------
         X : series as `sgot.fit_many` takes them, or spectra
         y : (n,) labels
+            In the order of the series, which in a long table is that of their ids' first rows.
         sample_weight : (n,) array, optional
             How much each series' error counts. Only the ratios matter, and 0 leaves a series out.
 
@@ -94,10 +104,13 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
         """
         labels = column_or_1d(y, warn=True)
         check_classification_targets(labels)
-        items, channel_names, rate = self._read(X, None, None)
+        items, names, form = self._read(X, _Form())
         if len(items) != len(labels):
             raise ValueError(f"X has {len(items)} series, but y has {len(labels)} labels")
-        weights = _checked_weights(sample_weight, len(labels))
+        _require_same_order("y", y, names)
+        _require_same_order("sample_weight", sample_weight, names)
+        weights = check_weights("sample_weight", sample_weight, len(labels))
+        weights /= weights.max()
         kept = np.flatnonzero(weights)
         items, weights = _take(items, kept), weights[kept]
         classes, codes = np.unique(labels[kept], return_inverse=True)
@@ -119,7 +132,7 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
             order = order[::-1]  # series that are not references stand best for unseen ones
             parts = self._compare(_take(items, order))
             self._blend.refit(dissimilarities, parts, codes[order], weights[order])
-        self._channel_names, self._rate = channel_names, rate
+        self._form = form
         self.classes_ = classes
         shares = self._blend.view_weights.tolist()
         self.view_weights_ = list(zip(self._views.names, shares, strict=True))
@@ -169,20 +182,23 @@ class SGOTClassifier(ClassifierMixin, SeriesEstimator):
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
-    def _read(
-        self, X: Any, channel_names: tuple[str, ...] | None, rate: float | None
-    ) -> tuple[Items, tuple[str, ...] | None, float | None]:
-        """The items, with their channels' names and their rate: those given, or else their own."""
+    def _read(self, X: Any, form: _Form) -> tuple[Items, Sequence[str] | None, _Form]:
+        """The items, their names, and `form` with what it left open taken from them."""
         if (spectra := given_spectra(X)) is not None:
-            return spectra, None, None
-        reading = self._read_options()
-        recordings = read_many("X", as_series(X, reading), reading, channel_names)
-        series, rate = plain_series(recordings, rate)
-        return series, recordings.channel_names, rate
+            return spectra, spectra.names, form
+        reading, rate = self._read_options(), form.rate
+        recordings = read_many("X", as_series(X, reading), reading, form.channel_names)
+        if not np.isnan(recordings.rates).all():
+            rates = choose_rates(recordings, None, rate)
+            rate = rate or float(rates.min())
+            bring_to_rate(recordings, rates, rate)
+        is_complex = has_complex(recordings) if form.is_complex is None else form.is_complex
+        form = _Form(recordings.channel_names, rate, is_complex)
+        return mended_series(recordings, is_complex), recordings.names, form
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self)
-        items, _, _ = self._read(X, self._channel_names, self._rate)
+        items, _, _ = self._read(X, self._form)
         references = self._views.references
         if isinstance(items, list) and isinstance(references, list):
             if (channels := items[0].shape[1]) != (expected := references[0].shape[1]):
@@ -206,18 +222,19 @@ def _take(items: Items, indices: Array) -> Items:
     return items[indices] if isinstance(items, Spectra) else [items[index] for index in indices]
 
 
-def _checked_weights(sample_weight: Any, count: int) -> Array:
-    """With a largest of 1."""
-    if sample_weight is None:
-        return np.ones(count)
-    weights = checks.numeric_array("sample_weight", sample_weight, real=True).astype(float)
-    if weights.shape != (count,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {count} series")
-    for index, weight in enumerate(weights.tolist()):
-        checks.at_least(f"sample_weight[{index}]", weight, 0)
-    if not weights.any():
-        raise ValueError("sample_weight is all zero")
-    return weights / weights.max()
+def _require_same_order(argument: str, values: Any, names: Sequence[str] | None) -> None:
+    """A `groupby` sorts the ids, so its labels could silently go to the wrong series."""
+    index = getattr(values, "index", None)
+    if names is None or index is None or callable(index):
+        return
+    keys = list(map(str, index))
+    if keys != list(names) and sorted(keys) == sorted(names):
+        place = next(k for k, key in enumerate(keys) if key != names[k])
+        raise ValueError(
+            f"{argument} is indexed by the ids of X in another order: it has {keys[place]!r} where "
+            f"X has {names[place]!r}. Reorder it, as groupby(..., sort=False) does; or, if its "
+            f"index does not hold ids, pass {argument}.to_numpy()"
+        )
 
 
 def _sampling_order(codes: Array, seed: int) -> Array:

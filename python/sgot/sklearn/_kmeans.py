@@ -114,15 +114,18 @@ class SGOTKMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
     def transform(self, X: Any) -> Array:
         """The (n, n_clusters) distances to the centres."""
-        return self._distances(X)
+        distances, spectra = self._distances(X)
+        return self._with_row_names(distances, spectra)
 
     def predict(self, X: Any) -> Array:
         """The (n,) numbers of the nearest centres."""
-        return self._distances(X).argmin(axis=1)
+        distances, _ = self._distances(X)
+        return distances.argmin(axis=1)
 
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of X."""
-        costs = self._distances(X).min(axis=1) ** self.p
+        distances, _ = self._distances(X)
+        costs = distances.min(axis=1) ** self.p
         return -float(check_weights("sample_weight", sample_weight, len(costs)) @ costs)
 
     def __sklearn_tags__(self) -> Any:
@@ -144,9 +147,9 @@ class SGOTKMeans(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
         series = as_series(X, reading)
         return fit_many(series, aligned=aligned, threads=self.threads, like=like, **reading)
 
-    def _distances(self, X: Any) -> Array:
-        """Always as an array, which `transform` is not after `set_output`."""
+    def _distances(self, X: Any) -> tuple[Array, Spectra]:
+        """To the centres, and the spectra of X."""
         check_is_fitted(self)
         centres = self.cluster_centers_
         spectra = self._spectra(X, centres)
-        return pairwise(spectra, centres, threads=self.threads, **self._metric_options())
+        return pairwise(spectra, centres, threads=self.threads, **self._metric_options()), spectra

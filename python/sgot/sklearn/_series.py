@@ -1,42 +1,54 @@
-"""Recordings as the plain arrays that the classifier's views take."""
+"""Recordings as the plain arrays that the classifier and the detector work on."""
 
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
 from sgot._recordings import missing
 from sgot._recordings.recordings import SHORTEST, Recordings
-from sgot._recordings.resampling import bring_to_rate, choose_rates
 from sgot._support.aliases import Array
 
 
-def plain_series(recordings: Recordings, rate: float | None) -> tuple[list[Array], float | None]:
-    """Real (time, channels) arrays at one rate, and that rate if time stamps give one.
+def has_complex(recordings: Recordings) -> bool:
+    return any(np.iscomplexobj(trial) for trial in recordings.trials)
 
-    Short holes are filled. Rows of NaN remain in longer gaps, and stand between a series' trials.
+
+def plain_series(
+    recordings: Recordings, is_complex: bool, mend: Callable[[Array], Array] = np.asarray
+) -> list[Array]:
+    """Real (time, channels) arrays, with a row of NaN between two trials.
+
+    If the training series were complex, the imaginary parts follow as channels of their own.
     """
-    if not np.isnan(recordings.rates).all():
-        rates = choose_rates(recordings, None, rate)
-        rate = rate or float(rates.min())
-        bring_to_rate(recordings, rates, rate)
-    is_complex = any(np.iscomplexobj(trial) for trial in recordings.trials)
+    if not is_complex and has_complex(recordings):
+        raise ValueError("X is complex, but was real in fit")
     series = []
-    for index, (begin, end) in enumerate(itertools.pairwise(recordings.bounds)):
+    for begin, end in itertools.pairwise(recordings.bounds):
         pieces = []
         for trial in range(begin, end):
             recordings.require_finite(trial, allow_missing=True)
             values = recordings.trials[trial]
-            values = np.hstack([values.real, values.imag]) if is_complex else values
-            pieces += [
-                _without_holes(np.asarray(values, float)),
-                np.full((1, values.shape[1]), np.nan),
-            ]
+            if is_complex:
+                values = np.hstack([values.real, np.where(np.isnan(values), np.nan, values.imag)])
+            pieces += [mend(np.asarray(values, float)), np.full((1, values.shape[1]), np.nan)]
         series.append(pieces[0] if end - begin == 1 else np.concatenate(pieces[:-1]))
-        if (length := max(map(len, stretches(series[-1])), default=0)) < SHORTEST:
-            raise ValueError(
-                f"{recordings.label(index)} is too short: it has {length} samples in a row"
-            )
-    return series, rate
+    return series
+
+
+def mended_series(recordings: Recordings, is_complex: bool) -> list[Array]:
+    """Plain series with their short holes filled, each with a stretch long enough to fit."""
+    series = plain_series(recordings, is_complex, _without_holes)
+    for index, item in enumerate(series):
+        if (length := max(map(len, stretches(item)), default=0)) >= SHORTEST:
+            continue
+        label, own = recordings.label(index), range(*recordings.bounds[index : index + 2])
+        is_empty = np.all([np.isnan(recordings.trials[k]).all(axis=0) for k in own], axis=0)
+        if is_empty.any():
+            channel = (recordings.channel_names or range(recordings.channels))[is_empty.argmax()]
+            raise ValueError(f"{label} has only NaN in channel {channel!r}")
+        raise ValueError(f"{label} is too short: it has {length} samples in a row")
+    return series
 
 
 def _without_holes(trial: Array) -> Array:

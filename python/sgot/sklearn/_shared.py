@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
@@ -11,6 +12,7 @@ from sgot._recordings.containers import is_long_table
 from sgot._recordings.options import ReadOptions
 from sgot._spectrum.spectra import Spectra, as_collection
 from sgot._spectrum.spectrum import Spectrum
+from sgot._support.aliases import Array
 
 
 class SeriesEstimator(BaseEstimator):
@@ -27,6 +29,16 @@ class SeriesEstimator(BaseEstimator):
         return {
             key: value for key, value in vars(self).items() if key in ReadOptions.__annotations__
         }
+
+    def _with_row_names(self, table: Array, rows: Spectra) -> Any:
+        """For pandas output. scikit-learn would copy X's index, which may have a row per sample."""
+        configured = getattr(self, "_sklearn_output_config", {})
+        container = configured.get("transform", get_config()["transform_output"])
+        if container != "pandas" or rows.names is None:
+            return table
+        import pandas as pd
+
+        return pd.DataFrame(table, index=list(rows.names))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

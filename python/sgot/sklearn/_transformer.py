@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import TransformerMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -31,6 +30,8 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
         `transform` gives a `Spectra`, for `SGOTKMeans` and `SGOTClassifier`; or the distances to
         the training series, for any estimator with ``metric="precomputed"``. Only distances are
         a table, so only they have `get_feature_names_out` and `set_output`.
+    aligned : bool
+        False for series that share no coordinates; see `sgot.fit_many`.
     fs, method, band, scale, window, stride, rank, ridge, features
         See `sgot.FitOptions`.
     inputs : channel names or numbers, optional
@@ -60,6 +61,7 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
         self,
         *,
         output: str = "spectra",
+        aligned: bool = True,
         fs: float | None = None,
         method: str = "auto",
         inputs: Any = None,
@@ -83,6 +85,7 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
         random_state: Any = 0,
     ) -> None:
         self.output = output
+        self.aligned = aligned
         self.fs = fs
         self.method = method
         self.inputs = inputs
@@ -111,7 +114,7 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
         features = self.features
         if isinstance(features, str) and features == "gaussian":
             features = GaussianFeatures(random_state=self._seed())
-        keys = "method", "band", "scale", "window", "stride", "rank", "ridge"
+        keys = "aligned", "method", "band", "scale", "window", "stride", "rank", "ridge"
         settings = {key: getattr(self, key) for key in keys}
         self.spectra_ = self._fit_series(X, features=features, **settings)
         return self
@@ -119,11 +122,11 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
     def transform(self, X: Any) -> Spectra | Array:
         check_is_fitted(self)
         spectra = self._fit_series(X, like=self.spectra_)
-        return spectra if self.output == "spectra" else self._distances(X, spectra, self.spectra_)
+        return spectra if self.output == "spectra" else self._distances(spectra, self.spectra_)
 
     def fit_transform(self, X: Any, y: object = None) -> Spectra | Array:
         spectra = self.fit(X).spectra_
-        return spectra if self.output == "spectra" else self._distances(X, spectra, None)
+        return spectra if self.output == "spectra" else self._distances(spectra, None)
 
     @available_if(_gives_distances)  # type: ignore[untyped-decorator]
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -152,13 +155,6 @@ class SpectrumTransformer(TransformerMixin, SeriesEstimator):
         series = as_series(X, reading)
         return fit_many(series, inputs=self.inputs, threads=self.threads, **reading, **settings)
 
-    def _distances(self, X: Any, rows: Spectra, columns: Spectra | None) -> Any:
+    def _distances(self, rows: Spectra, columns: Spectra | None) -> Any:
         distances = pairwise(rows, columns, threads=self.threads, **self._metric_options())
-        configured = getattr(self, "_sklearn_output_config", {})
-        container = configured.get("transform", get_config()["transform_output"])
-        if container == "pandas" and rows.names is not None:
-            # scikit-learn would copy the index of X, which in a long table has a row per sample.
-            import pandas as pd
-
-            return pd.DataFrame(distances, index=list(rows.names))
-        return distances
+        return self._with_row_names(distances, rows)

@@ -47,7 +47,9 @@ _LONGEST_SCALE = 1000
 _LINEAR_RANK = 16
 # This keeps a flat series from being all zeros, which a fit refuses.
 _OFFSET = 0.01
-# A spike of over this many typical deviations would hide that offset, or overflow the features.
+# Past this many typical deviations it grows with the series, so that rounding does not hide it.
+_LOUD = 1e3
+# A spike of over this many could overflow the features.
 _LARGEST = 1e6
 _SUMMARIES: dict[str, _summaries.Summary] = {
     "power in bands": _summaries.power,
@@ -180,7 +182,8 @@ class _Modes:
 
     def _trials(self, series: Array) -> list[Array]:
         """Those between the gaps that are long enough, or else the longest, padded."""
-        values = self.units(series).clip(-_LARGEST, _LARGEST) + _OFFSET
+        values = self.units(series).clip(-_LARGEST, _LARGEST)
+        values += _OFFSET * max(1, np.nanmax(np.abs(values)) / _LOUD)
         longest = max(stretches(values), key=len)
         if len(longest) < self.shortest:
             values = np.pad(longest, ((0, self.shortest - len(longest)), (0, 0)), mode="edge")

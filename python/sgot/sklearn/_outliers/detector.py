@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +22,7 @@ from sgot.sklearn._outliers.modes import ModeGauge
 from sgot.sklearn._outliers.overlap import Timeline, lay_out
 from sgot.sklearn._outliers.symptoms import stack
 from sgot.sklearn._outliers.yardstick import Comparison
+from sgot.sklearn._series import has_complex, plain_series
 from sgot.sklearn._shared import SeriesEstimator, as_series, given_spectra
 
 # With fewer, a series that is held out leaves too little to be judged by.
@@ -122,7 +122,7 @@ class SGOTOutlierDetector(OutlierMixin, SeriesEstimator):
         if not 0 < rate <= 0.5:
             raise ValueError(f"false_alarm_rate must be above 0 and at most 0.5, not {rate}")
         recordings, forcing = self._read(X, None)
-        self._is_complex = any(np.iscomplexobj(trial) for trial in recordings.trials)
+        self._is_complex = has_complex(recordings)
         rates = choose_rates(recordings, self.fs, None)
         outputs = recordings.channels - len(forcing.places)
         # This says how to read new series. The inputs come last.
@@ -136,7 +136,8 @@ class SGOTOutlierDetector(OutlierMixin, SeriesEstimator):
             input_names=forcing.names,
         )
         is_input = np.tile(np.arange(recordings.channels) >= outputs, 2 if self._is_complex else 1)
-        series = self._plain_series(recordings, rates)
+        bring_to_rate(recordings, rates, self._recipe.fs)
+        series = plain_series(recordings, self._is_complex)
 
         timeline = _timeline_of(series)
         kept = timeline.thinned(_LEAST_HOP)
@@ -254,32 +255,22 @@ class SGOTOutlierDetector(OutlierMixin, SeriesEstimator):
             raise ValueError(
                 f"X has {recordings.channels} channels, but had {expected} in fit{advice}"
             )
-        if not self._is_complex and any(np.iscomplexobj(trial) for trial in recordings.trials):
-            raise ValueError("X is complex, but was real in fit")
+        longest = recordings.lengths().max()
+        is_one_record = recordings.channels == 1 and longest < len(recordings)
+        if is_one_record and longest < _USUAL_LEAST_LENGTH <= self._gauge.length:
+            raise ValueError(
+                f"X was read as {len(recordings):,} series of only {longest} samples, but those in "
+                f"fit had {self._gauge.length:,}; if X is one series, pass [X]"
+            )
         return recordings
-
-    def _plain_series(self, recordings: Recordings, rates: Array) -> list[Array]:
-        """Real (time, channels) arrays at one rate. A row of NaN stands between two trials."""
-        for trial in range(len(recordings.trials)):
-            recordings.require_finite(trial, allow_missing=True)
-        bring_to_rate(recordings, rates, self._recipe.fs)
-        series = []
-        for begin, end in pairwise(recordings.bounds):
-            item = recordings.trials[begin]
-            if end - begin > 1:
-                gap = np.full((1, recordings.channels), np.nan)
-                trials = recordings.trials[begin:end]
-                item = np.concatenate([part for trial in trials for part in (gap, trial)][1:])
-            if self._is_complex:
-                item = np.hstack([item.real, np.where(np.isnan(item), np.nan, item.imag)])
-            series.append(np.asarray(item, float))
-        return series
 
     def _judge(
         self, recordings: Recordings
     ) -> Iterator[tuple[Measures, dict[str, Comparison], Array]]:
         """The measures, comparisons and evidence, for a batch of series at a time."""
-        series = self._plain_series(recordings, choose_rates(recordings, self.fs, self._recipe.fs))
+        rate = self._recipe.fs
+        bring_to_rate(recordings, choose_rates(recordings, self.fs, rate), rate)
+        series = plain_series(recordings, self._is_complex)
         for start in range(0, len(series), _JUDGED_AT_ONCE):
             batch = list(map(self._gauge.standardise, series[start : start + _JUDGED_AT_ONCE]))
             modes = self._modes.measure(batch, self.threads)
