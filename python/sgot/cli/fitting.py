@@ -10,7 +10,15 @@ import sgot as library
 from sgot._estimation.forcing import with_input_channels
 from sgot._spectrum.recipe import METHODS
 from sgot.cli.inputs import find_files, read_files, reading_options
-from sgot.cli.shared import COUNT, INPUT, OUTPUT, check_output, running_options, summary
+from sgot.cli.shared import (
+    COUNT,
+    INPUT,
+    OUTPUT,
+    check_output,
+    refuse_fit_options,
+    running_options,
+    summary,
+)
 
 
 def _channels(_context: object, _option: object, value: str | None) -> list[int | str] | None:
@@ -87,10 +95,7 @@ def modes(paths: tuple[Path, ...], **options: Any) -> None:
     from sgot.cli.files.readers import holds_spectra
 
     if len(paths) == 1 and holds_spectra(paths[0]):
-        context = click.get_current_context()
-        default = click.core.ParameterSource.DEFAULT
-        if any(context.get_parameter_source(name) != default for name in options):
-            raise ValueError(f"{paths[0]} holds spectra that are fitted, so it takes no options")
+        refuse_fit_options(paths[0], options)
         spectra = library.load(paths[0])
     else:
         spectra = _fit_files(find_files(paths), **options)

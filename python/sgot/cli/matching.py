@@ -8,6 +8,7 @@ import click
 import sgot as library
 from sgot.cli.fitting import _fit_files, _fit_options
 from sgot.cli.inputs import find_files
+from sgot.cli.shared import refuse_fit_options
 
 
 @click.command()
@@ -49,9 +50,7 @@ def _spectra_of(paths: tuple[Path, ...], options: dict[str, Any]) -> list[librar
         raise ValueError(
             f"{fitted} holds spectra, but {recording} does not; fit it first with --like {fitted}"
         )
-    context, default = click.get_current_context(), click.core.ParameterSource.DEFAULT
-    if any(context.get_parameter_source(name) != default for name in options):
-        raise ValueError(f"{paths[0]} holds spectra that are fitted, so it takes no fit options")
+    refuse_fit_options(paths[0], options)
     return [item for path in paths for item in library.load(path)]
 
 

@@ -34,6 +34,13 @@ def check_output(output: Path, suffixes: tuple[str, ...], inputs: Iterable[Path 
     return output.suffix.lower()
 
 
+def refuse_fit_options(path: Path, names: Iterable[str]) -> None:
+    """For an input that holds spectra, on which these options would have no effect."""
+    context, default = click.get_current_context(), click.core.ParameterSource.DEFAULT
+    if any(context.get_parameter_source(name) != default for name in names):
+        raise ValueError(f"{path} holds spectra that are fitted, so it takes no fit options")
+
+
 def summary(spectra: library.Spectra) -> str:
     channels = spectra.recipe and spectra.recipe.channel_names
     return repr(spectra) + (f"\nchannels: {', '.join(map(repr, channels))}" if channels else "")
