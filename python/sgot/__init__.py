@@ -15,6 +15,7 @@ from sgot._distance.options import Options
 from sgot._distance.pair import cost_matrix, distance, principal_angles
 from sgot._estimation.fitting import fit, fit_many
 from sgot._estimation.options import FitOptions
+from sgot._estimation.windows import fit_windows
 from sgot._native.config import show_config
 from sgot._out_of_core.blocks import pairwise_to_zarr
 from sgot._search.exact import Neighbors
@@ -46,6 +47,7 @@ __all__ = [
     "distance",
     "fit",
     "fit_many",
+    "fit_windows",
     "interpolate",
     "load",
     "match",

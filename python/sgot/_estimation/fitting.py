@@ -100,7 +100,15 @@ def _fit_recordings(
     threads: int,
     progress: bool | None,
 ) -> tuple[Any, Recipe]:
-    """The core's collection, and its recipe. The recordings may be resampled in place."""
+    """The core's collection, and its recipe."""
+    batches = plan_batches(recordings, forcing, options, threads)
+    return batches.fit(progress), batches.recipe
+
+
+def plan_batches(
+    recordings: Recordings, forcing: Forcing, options: FitOptions, threads: int
+) -> Batches:
+    """Settles the recipe. The recordings may be resampled in place."""
     like = template_of(options)
     rates = resampling.choose_rates(
         recordings, options.get("fs"), None if like is None else like.fs
@@ -120,4 +128,4 @@ def _fit_recordings(
     # The regression needs to know how much of the spectrum upsampling has left without noise.
     paces = paces if recipe.method == "dmd" else own_paces
     quality = np.array([recordings.roundings, np.maximum(resolutions, _FINEST_RESOLUTION), paces])
-    return Batches(recordings, recipe, quality, errors, threads).fit(progress), recipe
+    return Batches(recordings, recipe, quality, errors, threads)

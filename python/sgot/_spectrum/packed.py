@@ -17,23 +17,32 @@ DT_TOLERANCE = 1e-6
 class Packed:
     """Operators held by the core, and how they were fitted."""
 
-    __slots__ = ("_dim", "_dt_range", "_names", "_operators", "_recipe")
+    __slots__ = ("_dim", "_dt_range", "_names", "_operators", "_recipe", "_starts")
 
     def _hold(
-        self, operators: Any, recipe: Recipe | None = None, names: Iterable[object] | None = None
+        self,
+        operators: Any,
+        recipe: Recipe | None = None,
+        names: Iterable[object] | None = None,
+        starts: Array | None = None,
     ) -> Self:
         self._operators = operators
         self._recipe = recipe
         self._dim: int = operators.dim()
         self._dt_range: tuple[float, float] = operators.dt_range()  # 0 stands for unknown
         self._names = None if names is None else checks.names(names, len(operators))
+        self._starts = starts
         return self
 
     @classmethod
     def _of(
-        cls, operators: Any, recipe: Recipe | None = None, names: Iterable[object] | None = None
+        cls,
+        operators: Any,
+        recipe: Recipe | None = None,
+        names: Iterable[object] | None = None,
+        starts: Array | None = None,
     ) -> Self:
-        return cls.__new__(cls)._hold(operators, recipe, names)
+        return cls.__new__(cls)._hold(operators, recipe, names, starts)
 
     @property
     def dim(self) -> int:
@@ -64,6 +73,8 @@ class Packed:
         }
         if (sizes := held.findings_sizes()).any():
             arrays |= {"findings": held.findings(), "findings_sizes": sizes}
+        if self._starts is not None:
+            arrays["starts"] = self._starts
         return arrays if self._names is None else arrays | storage.encode_names(self._names)
 
     @classmethod
@@ -74,7 +85,9 @@ class Packed:
             check_findings(*findings, arrays["ranks"])
         modes = arrays["eigenvalues"], arrays["right"], arrays["left"], arrays["weights"]
         operators = pack_modes(*modes, arrays["ranks"], arrays["dt"], findings)
-        return cls._of(operators, recipe, storage.decode_names(arrays))
+        return cls._of(
+            operators, recipe, storage.decode_names(arrays), storage.decode_starts(arrays)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._from_arrays, (self._to_arrays(), self._recipe)

@@ -30,7 +30,8 @@ class Spectra(Packed):
 
     def __init__(self, spectra: Iterable[Spectrum], *, names: Iterable[str] | None = None) -> None:
         source = as_collection("spectra", spectra)
-        self._hold(source._operators, source._recipe, source._names if names is None else names)
+        names = source._names if names is None else names
+        self._hold(source._operators, source._recipe, names, source._starts)
 
     @classmethod
     def from_arrays(
@@ -75,13 +76,23 @@ class Spectra(Packed):
         return self._names
 
     @property
+    def starts(self) -> Array | None:
+        """(n,) the first sample of each item's window if `fit_windows` made them, or else None."""
+        if self._starts is None:
+            return None
+        starts = self._starts.view()
+        starts.flags.writeable = False
+        return starts
+
+    @property
     def ranks(self) -> Array:
         """(n,) the rank of each item."""
         return self._operators.ranks()
 
     def modes(self) -> ModeTable:
-        """Every item's modes in one table, whose column "series" has its name or index."""
-        return join_tables([item.modes() for item in self], self._names or range(len(self)))
+        """Every item's modes in one table, whose column "series" has its name, start or index."""
+        numbers = range(len(self)) if self._starts is None else self._starts.tolist()
+        return join_tables([item.modes() for item in self], self._names or numbers)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .npz file at exactly `path`, replacing any old file only once it is whole."""
@@ -112,7 +123,8 @@ class Spectra(Packed):
         else:
             chosen = np.arange(len(self))[index].ravel()
         names = None if self._names is None else [self._names[k] for k in chosen]
-        return kind._of(self._operators.take(chosen), self._recipe, names)
+        starts = None if self._starts is None else self._starts[chosen]
+        return kind._of(self._operators.take(chosen), self._recipe, names, starts)
 
     def __repr__(self) -> str:
         if len(self) == 0:
@@ -131,7 +143,7 @@ def as_collection(name: str, value: object) -> Spectra:
     if isinstance(value, Spectra):
         return value
     if isinstance(value, Spectrum):
-        return Spectra._of(value._operators, value._recipe, value._names)
+        return Spectra._of(value._operators, value._recipe, value._names, value._starts)
     if not isinstance(value, Iterable):
         raise TypeError(
             f"{name} must be a Spectra or a list of Spectrum, not {type(value).__name__}"
@@ -150,7 +162,10 @@ def as_collection(name: str, value: object) -> Spectra:
     names = None
     if any(item._names for item in items):
         names = [str(index) if item.name is None else item.name for index, item in enumerate(items)]
-    return Spectra._of(core.join([item._operators for item in items]), recipe, names)
+    starts = None
+    if items and all(item._starts is not None for item in items):
+        starts = np.concatenate([item._starts for item in items])
+    return Spectra._of(core.join([item._operators for item in items]), recipe, names, starts)
 
 
 def load(path: str | os.PathLike[str]) -> Spectra:

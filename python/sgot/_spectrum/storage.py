@@ -33,6 +33,14 @@ def decode_names(arrays: Mapping[str, Array]) -> list[str] | None:
     return json.loads(arrays["names"].tobytes()) if "names" in arrays else None
 
 
+def decode_starts(arrays: Mapping[str, Array]) -> Array | None:
+    if (starts := arrays.get("starts")) is None:
+        return None
+    if starts.dtype.kind != "i" or starts.shape != arrays["ranks"].shape or (starts < 0).any():
+        raise ValueError("its starts are not one sample number for each spectrum")
+    return starts.astype(np.int64)
+
+
 def _encode_recipe(recipe: Recipe) -> dict[str, Array]:
     features = recipe.features
     arrays = {"recipe": encode_json(vars(recipe) | {"features": features and features.description})}

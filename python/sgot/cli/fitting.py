@@ -1,5 +1,6 @@
 """The commands that fit recordings."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import click
 
 import sgot as library
 from sgot._estimation.forcing import with_input_channels
+from sgot._estimation.windows import fit_windows_of_many
 from sgot._spectrum.recipe import METHODS
 from sgot.cli.inputs import find_files, read_files, reading_options
 from sgot.cli.shared import (
@@ -55,6 +57,12 @@ def _fit_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--stride", type=COUNT, help="Samples between a window's taps."),
         click.option("--ridge", type=float, help="Steadies the left vectors."),
         click.option("--features", type=click.Choice(["gaussian"]), help="For nonlinear systems."),
+        click.option(
+            "--segment", type=COUNT, metavar="LENGTH", help="Fit each window of this many samples."
+        ),
+        click.option(
+            "--hop", type=COUNT, metavar="N", help="Samples between windows. Default: LENGTH / 2."
+        ),
         click.option("--like", type=INPUT, help="Fit exactly as these spectra were fitted."),
     ]
     command = reading_options(running_options(command))
@@ -63,10 +71,20 @@ def _fit_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _fit_files(files: Sequence[Path], like: Path | None, **options: Any) -> library.Spectra:
+def _fit_files(
+    files: Sequence[Path], like: Path | None, segment: int | None, hop: int | None, **options: Any
+) -> library.Spectra:
+    if segment is None and hop is not None:
+        raise ValueError("--hop is the step between windows, so it needs --segment LENGTH")
     template = None if like is None else library.load(like)
     series, keywords = read_files(files, dict(with_input_channels(options, options["inputs"])))
-    return library.fit_many(series, like=template, **keywords)
+    if segment is None:
+        return library.fit_many(series, like=template, **keywords)
+    with warnings.catch_warnings(record=True, action="default") as notices:
+        spectra = fit_windows_of_many(series, length=segment, hop=hop, like=template, **keywords)
+    for notice in notices:
+        click.echo(f"Warning: {notice.message}", err=True)
+    return spectra
 
 
 @click.command()
