@@ -36,6 +36,32 @@ Trajectories<S> view_trajectories(const Contiguous<S>& samples,
           quality.data() + 2 * count};
 }
 
+void check_settings(const FitSettings& settings, int channels, bool is_real) {
+  const auto& map = settings.fourier;
+  const int outputs = channels + (map ? map->count() : 0) - settings.inputs - settings.carried;
+  require(settings.window > 0 && settings.stride > 0 && settings.rank.value_or(1) > 0 &&
+              outputs > 0 &&
+              std::min({settings.inputs, settings.carried, settings.feature_span}) >= 0 &&
+              (settings.scales.empty() || std::ssize(settings.scales) == outputs),
+          "the settings do not fit the samples");
+  require(!map || (is_real && settings.inputs == 0 && settings.carried == channels &&
+                   std::ssize(map->scales) == channels &&
+                   map->dim() == Index{channels} * map->window),
+          "the features do not fit the samples");
+}
+
+void set_fourier_map(FitSettings& settings, int window, int stride,
+                     const Contiguous<double>& scales, const Contiguous<double>& centre,
+                     const Contiguous<double>& frequencies, const Contiguous<double>& phases) {
+  require(window > 0 && stride > 0 && frequencies.size() > 0 &&
+              frequencies.size() == centre.size() * phases.size(),
+          "the frequencies do not fit the features");
+  const auto copy = [](const Contiguous<double>& values) {
+    return std::vector(values.data(), values.data() + values.size());
+  };
+  settings.fourier = {window, stride, copy(scales), copy(centre), copy(phases), copy(frequencies)};
+}
+
 template <class S>
 Collection fit_samples(const Contiguous<S>& samples, const Contiguous<Index>& trial_bounds,
                        const Contiguous<Index>& series_bounds, const Contiguous<double>& quality,
@@ -43,12 +69,7 @@ Collection fit_samples(const Contiguous<S>& samples, const Contiguous<Index>& tr
   const Index shortest = settings.identifies ? 1 : Index{settings.window - 1} * settings.stride + 2;
   const auto trajectories =
       view_trajectories(samples, trial_bounds, series_bounds, quality, shortest);
-  const int outputs = trajectories.channels - settings.inputs - settings.carried;
-  require(settings.window > 0 && settings.stride > 0 && settings.rank.value_or(1) > 0 &&
-              outputs > 0 &&
-              std::min({settings.inputs, settings.carried, settings.feature_span}) >= 0 &&
-              (settings.scales.empty() || std::ssize(settings.scales) == outputs),
-          "the settings do not fit the samples");
+  check_settings(settings, trajectories.channels, std::is_same_v<S, double>);
   Job job = python_job(threads, progress);
   const py::gil_scoped_release released;
   return fit(trajectories, settings, job);
@@ -96,6 +117,7 @@ py::array_t<Complex> track_states(const Contiguous<Complex>& samples,
 void bind_estimation(py::module_& module) {
   py::class_<FitSettings>(module, "FitSettings", py::module_local())
       .def(py::init<>())
+      .def("set_fourier_map", &set_fourier_map)
       .def_readwrite("identifies", &FitSettings::identifies)
       .def_readwrite("window", &FitSettings::window)
       .def_readwrite("stride", &FitSettings::stride)

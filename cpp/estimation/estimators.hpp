@@ -2,6 +2,7 @@
 #pragma once
 
 #include "estimation/cleaning/cleaning.hpp"
+#include "estimation/features/lifting.hpp"
 #include "estimation/fit.hpp"
 #include "estimation/modes.hpp"
 
@@ -14,7 +15,7 @@ struct Estimate {
   std::vector<double> findings;  // see Findings; empty if there are none
 };
 
-// Both throw BadRecord or NoSpectrum. `bandwidth` is as in RegressionSettings. A record is
+// All throw BadRecord or NoSpectrum. `bandwidth` is as in RegressionSettings. A record is
 // identified at its own rate, which is `pace` times that of the result.
 template <class S>
 Estimate estimate_by_regression(const Record<S>& record, double bandwidth,
@@ -22,5 +23,8 @@ Estimate estimate_by_regression(const Record<S>& record, double bandwidth,
 template <class S>
 Estimate estimate_by_identification(const Record<S>& record, double pace,
                                     const FitSettings& settings, Job& job);
+// By identification, for a record that the core has lifted itself.
+Estimate estimate_in_features(const Record<double>& record, Lifted lifted,
+                              const FitSettings& settings, Job& job);
 
 }  // namespace sgot

@@ -11,6 +11,7 @@ namespace {
 
 // Enough that threads seldom meet at the counter of tasks.
 constexpr double kTaskFlops = 1e7;
+constexpr double kDimensionOfLifting = 64;  // that of a fit which is about as much work
 
 // `bounds` holds those of the record that is returned.
 template <class S>
@@ -27,7 +28,9 @@ template <class S>
 class Fitter {
  public:
   Fitter(const Trajectories<S>& data, const FitSettings& settings, Job& job)
-      : data_(data), settings_(settings), job_(job) {}
+      : data_(data), settings_(settings), job_(job) {
+    if (settings.fourier) features_.emplace(*settings.fourier);
+  }
 
   std::shared_ptr<const Operator> fit(Index series) {
     series_ = series;
@@ -63,6 +66,10 @@ class Fitter {
   Estimate estimate() {
     const Record<S> record = record_of(data_, series_, bounds_);
     try {
+      if constexpr (kIsReal<S>) {
+        if (features_)
+          return estimate_in_features(record, lift(record, *features_, room_, job_), settings_, job_);
+      }
       return settings_.identifies
                  ? estimate_by_identification(record, data_.paces[series_], settings_, job_)
                  : estimate_by_regression(record, std::min(1.0, data_.paces[series_]), settings_,
@@ -80,6 +87,8 @@ class Fitter {
   Index series_ = 0;
   std::vector<Index> bounds_;
   Draft draft_;
+  std::optional<FourierFeatures> features_;
+  SingleRows room_;
 };
 
 }  // namespace
@@ -90,7 +99,8 @@ Collection fit(const Trajectories<S>& data, const FitSettings& settings, Job& jo
   const Index count = std::ssize(data.series_bounds) - 1;
   fitted.items.resize(count);
   // Small factorisations run far below the peak rate, hence the generous allowance.
-  const double dim = 1.0 * data.channels * settings.window;
+  const double dim =
+      settings.fourier ? kDimensionOfLifting : 1.0 * data.channels * settings.window;
   const double flops =
       (settings.identifies ? 2e6 : 4e5) * count + 20 * dim * dim * data.trial_bounds.back();
   job.run_ranges(count, static_cast<Index>(kTaskFlops * count / flops), flops, [&] {

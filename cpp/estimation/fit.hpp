@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "estimation/features/fourier_map.hpp"
 #include "spectrum/operator.hpp"
 #include "support/job.hpp"
 
@@ -21,6 +22,7 @@ struct FitSettings {
   // The rest is for identification. The channels are the outputs, the inputs and the carried ones.
   int inputs = 0, carried = 0;
   int feature_span = 0;  // the samples behind each row of features; 0 without features
+  std::optional<FourierMap> fourier;  // with it, real samples hold the carried channels alone
   double slowest = 0, fastest = INFINITY;  // the band, in radians per sample
   std::vector<double> scales;  // divide the outputs where angles are measured; empty for none
   bool with_errors = false;

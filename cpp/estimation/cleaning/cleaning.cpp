@@ -129,7 +129,7 @@ void standardise(const Record<S>& record, const double* values, const Runs& runs
     scale[first] = scale[last] = varies ? 1 / deviation : 0;
     if (!varies) continue;
     out.deviations[channel] = deviation;
-    out.series.resolution = std::max(out.series.resolution, std::min(error / deviation / 2, 1e-3));
+    out.series.resolution = std::max(out.series.resolution, resolution_of(error, deviation));
     const double step = decimal_step(values + first, runs.width, samples, 2 * error) / deviation;
     out.steps[channel] = step < kCoarsestStep ? step : 0;
   }

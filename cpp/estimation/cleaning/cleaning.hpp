@@ -31,6 +31,19 @@ struct BadRecord {
   std::string cause;
 };
 
+// Throws unless the series has a past, a future `gap` samples later, and a step.
+template <class S>
+void require_steps(const Series<S>& series, Index gap) {
+  if (series.places(gap + 2) < 1) {
+    throw BadRecord{"is too short: too few of its samples follow each other without a gap"};
+  }
+}
+
+// Of a standardised channel whose values had this rounding error; 0 if it is constant.
+inline double resolution_of(double error, double deviation) {
+  return deviation > 0 ? std::min(error / deviation / 2, 1e-3) : 0;
+}
+
 template <class S>
 struct Cleaned {
   Series<S> series;  // a recorded value is its channel's offset + deviation * this

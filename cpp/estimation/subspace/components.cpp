@@ -12,8 +12,6 @@ constexpr int kFewChannels = 8, kMostComponents = 64, kMostExactComponents = 128
 // A record affords a component for this many samples: with a horizon of 2 for the first few, and
 // of about 5 for more. Features span the state already, and need a horizon of only 1.
 constexpr Index kSamplesPerFirstComponent = 12, kSamplesPerComponent = 32, kSamplesPerFeature = 8;
-// Fainter features are rare events, whose chance correlations are far from Gaussian.
-constexpr double kFaintestFeature = 1e-5;
 constexpr int kMostFeatures = 32;
 // In standard errors of a correlation.
 constexpr double kSignificantCorrelation = 3.5;
@@ -48,13 +46,17 @@ bool has_memory(const Row& values) {
 
 }  // namespace
 
+int most_features(Index places) {
+  return static_cast<int>(std::clamp<Index>(places / kSamplesPerFeature, 1, kMostFeatures));
+}
+
 template <class S>
 Matrix<S> project(Series<S>& series, const Layout& layout, Job& job) {
   const Index samples = series.samples(), usable = series.places(3);
   const bool are_features = layout.carried > 0;
   Index most = std::max(std::min<Index>(kFewChannels, usable / kSamplesPerFirstComponent),
                         std::min<Index>(kMostComponents, usable / kSamplesPerComponent));
-  if (are_features) most = std::min<Index>(kMostFeatures, usable / kSamplesPerFeature);
+  if (are_features) most = most_features(usable);
   most = std::max<Index>(most, 1);
   series.outputs = layout.outputs;
   if (!are_features && layout.outputs <= kMostComponents) {

@@ -12,6 +12,12 @@ struct Layout {
   int carried;  // with features as the outputs, the channels that they were made from
 };
 
+// Fainter components of features are rare events, whose chance correlations are far from Gaussian.
+inline constexpr double kFaintestFeature = 1e-5;
+
+// The components of its features that a record with this many places for three samples affords.
+int most_features(Index places);
+
 // Replaces the outputs by their leading principal components where that is needed, and drops the
 // carried channels. Returns how the outputs, and below them the carried channels, follow from the
 // components; nothing if the outputs were left as they are.

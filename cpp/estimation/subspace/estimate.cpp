@@ -27,23 +27,24 @@ constexpr int kLagsForDecimals = 24;
 template <class S>
 class Estimator {
  public:
-  Estimator(const Record<S>& record, double pace, const FitSettings& settings, Job& job)
+  // Without `loadings`, the series is yet to be projected.
+  Estimator(const Record<S>& record, Cleaned<S> cleaned, Matrix<S> loadings, double pace,
+            const FitSettings& settings, Job& job)
       : record_(record),
         pace_(pace),
         settings_(settings),
         job_(job),
-        layout_{record.channels - settings.inputs - settings.carried, settings.inputs,
-                settings.carried},
-        cleaned_(clean(record, layout_.carried > 0 ? 0 : layout_.outputs, job)),
+        layout_{static_cast<int>(cleaned.offsets.size()) - settings.inputs - settings.carried,
+                settings.inputs, settings.carried},
+        cleaned_(std::move(cleaned)),
         series_(cleaned_.series),
-        window_{settings.window, settings.stride} {}
+        window_{settings.window, settings.stride},
+        loadings_(std::move(loadings)) {}
 
   Estimate run() {
-    if (series_.places(std::max(1, settings_.feature_span) + 2) < 1) {
-      throw BadRecord{"is too short: too few of its samples follow each other without a gap"};
-    }
+    require_steps(series_, std::max(1, settings_.feature_span));
     if (layout_.inputs == 0 && layout_.carried == 0) trim_quiet_starts(series_);
-    loadings_ = project(series_, layout_, job_);
+    if (loadings_.size() == 0) loadings_ = project(series_, layout_, job_);
     LaggedProducts<S> products(series_, job_);
     ModalSystem system = find_system(products);
     const Channels outputs = Channels::of(cleaned_, loadings_, 0, layout_.outputs);
@@ -175,7 +176,15 @@ class Estimator {
 template <class S>
 Estimate estimate_by_identification(const Record<S>& record, double pace,
                                     const FitSettings& settings, Job& job) {
-  return Estimator<S>(record, pace, settings, job).run();
+  const int watched = settings.carried > 0 ? 0 : record.channels - settings.inputs;
+  return Estimator<S>(record, clean(record, watched, job), {}, pace, settings, job).run();
+}
+
+Estimate estimate_in_features(const Record<double>& record, Lifted lifted,
+                              const FitSettings& settings, Job& job) {
+  return Estimator<double>(record, std::move(lifted.cleaned), std::move(lifted.loadings), 1,
+                           settings, job)
+      .run();
 }
 
 #define SGOT_INSTANTIATE(S) \

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sgot._estimation.lifted import LARGEST_LIFT, in_all_features, lift_series
+from sgot._estimation.lifted import LARGEST_LIFT, in_all_features, lift_series, map_for_core
 from sgot._native.core import core
 from sgot._recordings.recordings import Recordings
 from sgot._spectrum.lifting import lift, lifted_pieces
@@ -47,7 +47,9 @@ class Batches:
     def fit(self, progress: bool | None) -> Any:
         """The core's collection."""
         self._width = self.recordings.channels
-        if self.recipe.features is not None:
+        self._fourier = map_for_core(self.recordings, self.recipe)
+        self._lifts = self.recipe.features is not None and self._fourier is None
+        if self._lifts:
             longest = self.recordings.trials[int(self.recordings.lengths().argmax())]
             features = next(lifted_pieces(longest[: self.recipe.span], self.recipe))
             self._width = features.shape[1]
@@ -69,7 +71,7 @@ class Batches:
         if isinstance(recordings.trials, list):
             is_complex = [trial.dtype.kind == "c" for trial in recordings.trials]
             kinds += np.logical_or.reduceat(is_complex, recordings.bounds[:-1])
-        if self.recipe.features is not None:
+        if self._lifts:
             kinds = np.where(sizes > LARGEST_LIFT, 2 + np.arange(len(sizes)), kinds)
         ends, start = np.cumsum(sizes), 0
         for end in [*(np.flatnonzero(np.diff(kinds)) + 1).tolist(), len(recordings)]:
@@ -83,7 +85,7 @@ class Batches:
         recipe = self.recipe
         bounds = self.recordings.bounds[part.start : part.stop + 1]
         trials, bounds = self.recordings.trials[bounds[0] : bounds[-1]], bounds - bounds[0]
-        if recipe.features is None:
+        if recipe.features is None or not self._lifts:
             return _Chunk(trials, bounds)
         # A user's map may not be safe to call from several threads.
         threads = self.threads if recipe.features.is_builtin else 1
@@ -110,6 +112,10 @@ class Batches:
             settings.may_regress = not recipe.inputs and recipe.band is None
         elif settings.identifies:
             settings.carried, settings.feature_span = recipe.channels, recipe.span
+        if (fourier := self._fourier) is not None:
+            scales = recipe.scales or np.ones(recipe.channels)
+            arrays = fourier.centre, fourier.frequencies, fourier.phases
+            settings.set_fourier_map(recipe.window, recipe.stride, scales, *arrays)
         return settings
 
     def _fit_part(self, part: slice, bar: Progress) -> Any:

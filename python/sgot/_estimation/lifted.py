@@ -8,7 +8,8 @@ import numpy as np
 from sgot._native.core import core
 from sgot._native.packing import pack_modes
 from sgot._recordings.recordings import Recordings
-from sgot._spectrum.lifting import lifted_whole, sample_states
+from sgot._spectrum.features import FourierMap
+from sgot._spectrum.lifting import any_complex, lifted_whole, sample_states
 from sgot._spectrum.recipe import Recipe
 from sgot._support.aliases import Array
 from sgot._support.resources import require_memory
@@ -17,6 +18,8 @@ from sgot._support.resources import require_memory
 # of which the core keeps at most 32.
 LARGEST_LIFT = 1 << 24
 _COMBINATIONS = 48
+# This many features may be a whole state without noise, whose faintest part must be kept.
+_FEW_FEATURES = 16
 
 
 class Lifted(NamedTuple):
@@ -24,13 +27,32 @@ class Lifted(NamedTuple):
     basis: Array | None  # (features, combinations), orthonormal, if they were reduced
 
 
+def map_for_core(recordings: Recordings, recipe: Recipe) -> FourierMap | None:
+    """The Gaussian features that the core computes itself, which is several times faster."""
+    function = recipe.features and recipe.features.function
+    if recipe.method == "dmd" or not isinstance(function, FourierMap):
+        return None
+    is_real = len(function.centre) == recipe.channels * recipe.window
+    if not is_real or any_complex(recordings.trials) or len(function.phases) <= _FEW_FEATURES:
+        return None
+    return function
+
+
+def are_finite(trials: list[Array] | Array) -> bool:
+    if isinstance(trials, np.ndarray):
+        return bool(np.isfinite(trials).all())
+    return all(np.isfinite(trial).all() for trial in trials)
+
+
 def fill_gaps(recordings: Recordings) -> None:
     """In place. One missing sample would otherwise spoil the features of a whole window."""
+    if are_finite(recordings.trials):
+        return
     trials: list[Array] = []
     bounds = [0]
     for series, (begin, end) in enumerate(pairwise(recordings.bounds)):
         own = list(recordings.trials[begin:end])
-        if not all(np.isfinite(trial).all() for trial in own):
+        if not are_finite(own):
             samples, edges = np.concatenate(own), np.cumsum([0, *map(len, own)])
             mend = core.mend_complex if samples.dtype.kind == "c" else core.mend_real
             quality = np.full(3, recordings.roundings[series])

@@ -1,13 +1,12 @@
 """The recipe that follows from a fit's keywords and its data."""
 
 import dataclasses
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sgot._estimation.forcing import Forcing
-from sgot._estimation.lifted import fill_gaps
+from sgot._estimation.lifted import are_finite, fill_gaps
 from sgot._estimation.options import FitOptions, explicit_settings, require_as_in, template_of
 from sgot._estimation.taps import LIFTED, LINEAR, default_taps, some_of
 from sgot._recordings.options import UNALIGNED_REMEDY
@@ -128,13 +127,24 @@ def _has_default_bandwidth(features: Any) -> bool:
 
 def _typical_deviations(recordings: Recordings, channels: int) -> tuple[float, ...]:
     """For each channel, the median over the trials in which it varies."""
-    deviations = []
-    for trial in (recordings.trials[k] for k in some_of(len(recordings.trials), _TRIALS_SCALED)):
-        values = np.ma.masked_invalid(trial[:, :channels].astype(np.result_type(trial, float)))
-        peaks = np.abs(values).max(axis=0)
-        deviations.append(np.ma.filled(peaks * (values / peaks).std(axis=0), 0))
-    typical = np.ma.median(np.ma.masked_equal(deviations, 0), axis=0)
-    return tuple(np.ma.filled(typical, 1.0).tolist())
+    chosen = some_of(len(recordings.trials), _TRIALS_SCALED)
+    deviations = np.sort([_deviations(recordings.trials[k][:, :channels]) for k in chosen], axis=0)
+    # The zeros come first, so the median of the others lies between these two places.
+    middle = (len(deviations) - 1 + (deviations[:-1] == 0).sum(axis=0)) / 2
+    low, high = (deviations[way(middle).astype(int), range(channels)] for way in (np.floor, np.ceil))
+    return tuple(np.where(high > 0, low / 2 + high / 2, 1.0).tolist())
+
+
+def _deviations(trial: Array) -> Array:
+    """Of each channel's finite values, or 0 if it has none."""
+    values = trial.T.astype(np.result_type(trial, float), order="C")
+    peaks = np.abs(values).max(axis=1)
+    if not peaks.max() < np.inf:
+        known = [row[np.isfinite(row)] for row in values]
+        return np.array([_deviations(row[:, None])[0] if len(row) else 0.0 for row in known])
+    values /= peaks.clip(np.finfo(float).tiny)[:, None]  # so that no square overflows
+    values -= values.sum(axis=1, keepdims=True) / len(trial)
+    return peaks * np.sqrt(np.einsum("ct,ct->c", values, values.conj()).real / len(trial))
 
 
 def _repeat_recipe(
@@ -204,11 +214,14 @@ def _require_length(
 
 
 def _with_features(recordings: Recordings, recipe: Recipe, features: Any) -> Recipe:
-    for trial in range(len(recordings.trials)):
-        recordings.require_finite(trial)
-    for series, (begin, end) in enumerate(pairwise(recordings.bounds)):
-        if not any(trial.any() for trial in recordings.trials[begin:end]):
-            raise ValueError(f"{recordings.label(series)} is all zeros")
+    trials = recordings.trials
+    if not are_finite(trials):
+        for trial in range(len(trials)):
+            recordings.require_finite(trial)
+    is_stack = isinstance(trials, np.ndarray)
+    has_values = np.any(trials, axis=(1, 2)) if is_stack else [trial.any() for trial in trials]
+    if (is_zero := ~np.logical_or.reduceat(has_values, recordings.bounds[:-1])).any():
+        raise ValueError(f"{recordings.label(int(is_zero.argmax()))} is all zeros")
     is_named = isinstance(features, str) and features == "gaussian"
     if features is None or (is_named and recipe.features and recipe.features.is_builtin):
         return recipe

@@ -1,6 +1,7 @@
 """Delay vectors and their features, a bounded piece at a time."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -24,21 +25,29 @@ def _flatten(windows: Array, recipe: Recipe) -> Array:
     return states.reshape(len(windows), -1)
 
 
+def any_complex(trials: Sequence[Array] | Array) -> bool:
+    if isinstance(trials, np.ndarray):
+        return trials.dtype.kind == "c"
+    return any(trial.dtype.kind == "c" for trial in trials)
+
+
 def sample_states(trials: Sequence[Array] | Array, recipe: Recipe) -> Array:
     """Delay vectors drawn evenly from all trials, or all of them if there are few."""
-    counts = (np.array([len(trial) for trial in trials]) - recipe.span + 1).clip(0)
+    is_stack = isinstance(trials, np.ndarray)
+    lengths = np.full(len(trials), len(trials[0])) if is_stack else np.array([*map(len, trials)])
+    counts = (lengths - recipe.span + 1).clip(0)
     ends = np.cumsum(counts)
-    # A regular grid could fall in step with the series' length or period.
-    random = np.random.default_rng(0)
-    chosen = np.sort(random.choice(ends[-1], min(ends[-1], _SAMPLE_STATES), replace=False))
+    chosen = np.arange(min(ends[-1], _SAMPLE_STATES))
+    if ends[-1] > _SAMPLE_STATES:
+        # A regular grid could fall in step with the series' length or period.
+        chosen = np.sort(np.random.default_rng(0).choice(ends[-1], _SAMPLE_STATES, replace=False))
     owners = np.searchsorted(ends, chosen, side="right")
-    firsts = chosen - (ends - counts)[owners]
-    taps = [
-        trials[k][at : at + recipe.span : recipe.stride]
-        for k, at in zip(owners, firsts, strict=True)
-    ]
-    is_complex = any(np.iscomplexobj(trial) for trial in trials)
-    return _flatten(np.array(taps, complex if is_complex else float), recipe)
+    taps = (chosen - (ends - counts)[owners])[:, None] + np.arange(0, recipe.span, recipe.stride)
+    if isinstance(trials, np.ndarray):
+        return _flatten(trials[owners[:, None], taps], recipe)
+    edges = [0, *(np.flatnonzero(np.diff(owners)) + 1).tolist(), len(owners)]
+    windows = np.concatenate([trials[owners[a]][taps[a:b]] for a, b in pairwise(edges)])
+    return _flatten(windows.astype(complex) if any_complex(trials) else windows, recipe)
 
 
 def lifted_pieces(trial: Array, recipe: Recipe) -> Iterator[Array]:
