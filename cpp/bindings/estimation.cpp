@@ -5,6 +5,7 @@
 #include "bindings/bindings.hpp"
 #include "estimation/fit.hpp"
 #include "estimation/tracking.hpp"
+#include "estimation/windows.hpp"
 
 namespace sgot {
 namespace {
@@ -36,6 +37,10 @@ Trajectories<S> view_trajectories(const Contiguous<S>& samples,
           quality.data() + 2 * count};
 }
 
+Index shortest_trial(const FitSettings& settings) {
+  return settings.identifies ? 1 : Index{settings.window - 1} * settings.stride + 2;
+}
+
 void check_settings(const FitSettings& settings, int channels, bool is_real) {
   const auto& map = settings.fourier;
   const int outputs = channels + (map ? map->count() : 0) - settings.inputs - settings.carried;
@@ -44,10 +49,10 @@ void check_settings(const FitSettings& settings, int channels, bool is_real) {
               std::min({settings.inputs, settings.carried, settings.feature_span}) >= 0 &&
               (settings.scales.empty() || std::ssize(settings.scales) == outputs),
           "the settings do not fit the samples");
-  require(!map || (is_real && settings.inputs == 0 && settings.carried == channels &&
-                   std::ssize(map->scales) == channels &&
-                   map->dim() == Index{channels} * map->window),
-          "the features do not fit the samples");
+  require(
+      !map || (is_real && settings.inputs == 0 && settings.carried == channels &&
+               std::ssize(map->scales) == channels && map->dim() == Index{channels} * map->window),
+      "the features do not fit the samples");
 }
 
 void set_fourier_map(FitSettings& settings, int window, int stride,
@@ -66,13 +71,30 @@ template <class S>
 Collection fit_samples(const Contiguous<S>& samples, const Contiguous<Index>& trial_bounds,
                        const Contiguous<Index>& series_bounds, const Contiguous<double>& quality,
                        const FitSettings settings, int threads, py::handle progress) {
-  const Index shortest = settings.identifies ? 1 : Index{settings.window - 1} * settings.stride + 2;
   const auto trajectories =
-      view_trajectories(samples, trial_bounds, series_bounds, quality, shortest);
+      view_trajectories(samples, trial_bounds, series_bounds, quality, shortest_trial(settings));
   check_settings(settings, trajectories.channels, std::is_same_v<S, double>);
   Job job = python_job(threads, progress);
   const py::gil_scoped_release released;
   return fit(trajectories, settings, job);
+}
+
+// The spectra, the numbers of the windows that have none, and why the first of those has none.
+template <class S>
+py::tuple fit_windows_of(const Contiguous<S>& samples, const Contiguous<Index>& trial_bounds,
+                         const Contiguous<Index>& series_bounds, const Contiguous<double>& quality,
+                         const FitSettings settings, int threads, py::handle progress, Index length,
+                         Index hop) {
+  const auto trial = view_trajectories(samples, trial_bounds, series_bounds, quality, length);
+  require(trial_bounds.size() == 2 && length >= shortest_trial(settings) && hop > 0,
+          "the windows do not fit the samples");
+  check_settings(settings, trial.channels, std::is_same_v<S, double>);
+  Job job = python_job(threads, progress);
+  WindowFits fits = [&] {
+    const py::gil_scoped_release released;
+    return fit_windows(trial, length, hop, settings, job);
+  }();
+  return py::make_tuple(std::move(fits.fitted), to_array(fits.failed), fits.cause);
 }
 
 template <class S>
@@ -135,6 +157,8 @@ void bind_estimation(py::module_& module) {
       .def_readwrite("is_short", &FitSettings::is_short);
   module.def("fit_real", &fit_samples<double>);
   module.def("fit_complex", &fit_samples<Complex>);
+  module.def("fit_windows_real", &fit_windows_of<double>);
+  module.def("fit_windows_complex", &fit_windows_of<Complex>);
   module.def("mend_real", &mend_samples<double>);
   module.def("mend_complex", &mend_samples<Complex>);
   module.def("track", &track_states, py::arg("samples"), py::kw_only(), py::arg("multipliers"),

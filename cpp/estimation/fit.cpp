@@ -1,17 +1,11 @@
 #include "estimation/fit.hpp"
 
-#include <string>
 #include <vector>
 
-#include "estimation/estimators.hpp"
-#include "packing/folding.hpp"
+#include "estimation/fitter.hpp"
 
 namespace sgot {
 namespace {
-
-// Enough that threads seldom meet at the counter of tasks.
-constexpr double kTaskFlops = 1e7;
-constexpr double kDimensionOfLifting = 64;  // that of a fit which is about as much work
 
 // `bounds` holds those of the record that is returned.
 template <class S>
@@ -24,73 +18,6 @@ Record<S> record_of(const Trajectories<S>& data, Index series, std::vector<Index
           data.resolutions[series]};
 }
 
-template <class S>
-class Fitter {
- public:
-  Fitter(const Trajectories<S>& data, const FitSettings& settings, Job& job)
-      : data_(data), settings_(settings), job_(job) {
-    if (settings.fourier) features_.emplace(*settings.fourier);
-  }
-
-  std::shared_ptr<const Operator> fit(Index series) {
-    series_ = series;
-    Estimate estimate = this->estimate();
-    const Index next = data_.trial_bounds[data_.series_bounds[series + 1]];
-    prefetch(data_.samples + next * data_.channels,
-             sizeof(S) * data_.channels * (data_.trial_bounds.back() - next));
-    for (Complex& value : estimate.exponents) value /= settings_.dt;
-
-    RawSpectra raw;
-    raw.count = 1;
-    raw.dim = static_cast<int>(estimate.right.rows());
-    raw.rank = static_cast<int>(estimate.right.cols());
-    raw.eigenvalues = estimate.exponents.data();
-    raw.weights = estimate.masses.size() > 0 ? estimate.masses.data() : nullptr;
-    raw.right = {estimate.right.data(), 0, 1, raw.dim};
-    raw.left = {estimate.left.data(), 0, 1, raw.dim};
-    raw.dt = &settings_.dt;
-    raw.epsilon = kEpsilon;
-    try {
-      draft_.read(raw, 0);
-    } catch (const BadItem& error) {
-      refuse("gives a fit whose " + error.argument + " " + error.cause);
-    }
-    Operator packed = fold(draft_, settings_.dt);
-    packed.findings = std::move(estimate.findings);
-    return std::make_shared<const Operator>(std::move(packed));
-  }
-
- private:
-  [[noreturn]] void refuse(const std::string& cause) const { throw BadItem{series_, "", cause}; }
-
-  Estimate estimate() {
-    const Record<S> record = record_of(data_, series_, bounds_);
-    try {
-      if constexpr (kIsReal<S>) {
-        if (features_)
-          return estimate_in_features(record, lift(record, *features_, room_, job_), settings_, job_);
-      }
-      return settings_.identifies
-                 ? estimate_by_identification(record, data_.paces[series_], settings_, job_)
-                 : estimate_by_regression(record, std::min(1.0, data_.paces[series_]), settings_,
-                                          job_);
-    } catch (const BadRecord& error) {
-      refuse(error.cause);
-    } catch (const NoSpectrum&) {
-      refuse("gives a defective fit, which has no spectrum; a huge jump at its end can do that");
-    }
-  }
-
-  const Trajectories<S>& data_;
-  const FitSettings& settings_;
-  Job& job_;
-  Index series_ = 0;
-  std::vector<Index> bounds_;
-  Draft draft_;
-  std::optional<FourierFeatures> features_;
-  SingleRows room_;
-};
-
 }  // namespace
 
 template <class S>
@@ -98,17 +25,21 @@ Collection fit(const Trajectories<S>& data, const FitSettings& settings, Job& jo
   Collection fitted;
   const Index count = std::ssize(data.series_bounds) - 1;
   fitted.items.resize(count);
-  // Small factorisations run far below the peak rate, hence the generous allowance.
-  const double dim =
-      settings.fourier ? kDimensionOfLifting : 1.0 * data.channels * settings.window;
-  const double flops =
-      (settings.identifies ? 2e6 : 4e5) * count + 20 * dim * dim * data.trial_bounds.back();
-  job.run_ranges(count, static_cast<Index>(kTaskFlops * count / flops), flops, [&] {
-    return [&, fitter = std::make_shared<Fitter<S>>(data, settings, job)](Index begin, Index end) {
-      for (Index series = begin; series < end; ++series) fitted.items[series] = fitter->fit(series);
-      job.advance(end - begin);
-    };
-  });
+  const auto fit_series = [&](Fitter<S>& fitter, Index series) {
+    std::vector<Index> bounds;
+    Overlap<S> alone;
+    try {
+      fitted.items[series] = fitter.fit(record_of(data, series, bounds), data.paces[series], alone);
+    } catch (const BadRecord& error) {
+      throw BadItem{series, "", error.cause};
+    }
+    const Index next = data.trial_bounds[data.series_bounds[series + 1]];
+    prefetch(data.samples + next * data.channels,
+             sizeof(S) * data.channels * (data.trial_bounds.back() - next));
+    return 1;
+  };
+  run_fitters<S>(count, count, 1.0 * data.trial_bounds.back(), data.channels, settings, job,
+                 fit_series);
   return fitted;
 }
 

@@ -1,97 +1,103 @@
 #include "estimation/lagged_products.hpp"
 
-#include <numeric>
-
-#include "support/simd.hpp"
-
 namespace sgot {
-namespace {
 
-constexpr int kTileVectors = 3, kTileRows = kTileVectors * kLanes, kTileColumns = 4;
-constexpr Index kChunkValues = 2048;  // stay in the first-level cache
+template <class S>
+LaggedProducts<S> LaggedProducts<S>::strided(int stride) const {
+  LaggedProducts other(series_, job_);
+  other.stride_ = stride, other.placement_ = placement_;
+  return other;
+}
 
-// sums(i, j) += the sum over t of x[t step + first + i] x[t step + j]
-void add_tiles(const double* x, Index step, Index count, Index first, Eigen::MatrixXd& sums) {
-  for (Index j = 0; j < sums.cols(); j += kTileColumns) {
-    for (Index i = 0; i < sums.rows(); i += kTileRows) {
-      Lanes tile[kTileColumns][kTileVectors];
-      for (int c = 0; c < kTileColumns; ++c) {
-        for (int v = 0; v < kTileVectors; ++v) tile[c][v] = load(&sums(i + v * kLanes, j + c));
-      }
-      const double *later = x + first + i, *earlier = x + j;
-      for (Index t = 0; t < count; ++t, later += step, earlier += step) {
-        Lanes run[kTileVectors];
-        for (int v = 0; v < kTileVectors; ++v) run[v] = load(later + v * kLanes);
-        for (int c = 0; c < kTileColumns; ++c) {
-          const Lanes factor(earlier[c]);
-          for (int v = 0; v < kTileVectors; ++v)
-            tile[c][v] = xsimd::fma(run[v], factor, tile[c][v]);
-        }
-      }
-      for (int c = 0; c < kTileColumns; ++c) {
-        for (int v = 0; v < kTileVectors; ++v) store(&sums(i + v * kLanes, j + c), tile[c][v]);
-      }
-    }
+template <class S>
+void LaggedProducts<S>::recombine(const Matrix<S>& mixing) {
+  // The blocks have the products of all channels, which for a few combinations is no saving.
+  constexpr int kMostChannelsForEach = 2;
+  std::optional<Placement<S>> placement = std::move(placement_);
+  forget();
+  if (placement && kMostChannelsForEach * mixing.rows() >= placement->gain.cols()) {
+    placement->gain = times(mixing, placement->gain);
+    placement->shift = times(mixing, placement->shift);
+    placement_ = std::move(placement);
   }
 }
 
-// The lagged products of real samples of `width` values, for the lags from `from` to below `to`.
-//
-// A few narrow samples are read as one wide one, so that they fill the tiles.
-Eigen::MatrixXd real_products(const double* values, int width, std::span<const Index> bounds,
-                              int stride, int from, int to, Job& job) {
-  const int together = width < 2 * kTileColumns ? kTileColumns / std::gcd(width, kTileColumns) : 1;
-  const int step = together * width, rows = (to - from) * width, first = from * width;
-  Eigen::MatrixXd tiles =
-      Eigen::MatrixXd::Zero(round_up(rows + step - width, kTileRows), round_up(step, kTileColumns));
-  const Index chunk = std::max<Index>(64, kChunkValues / step) * together;
-  const Index reach = first + tiles.rows() + tiles.cols();
-  Eigen::VectorXd padded(chunk * width + reach);
-  for (std::size_t trial = 0; trial + 1 < bounds.size(); ++trial) {
-    const Index end = bounds[trial + 1];
-    for (Index phase = bounds[trial]; phase < std::min(end, bounds[trial] + stride); ++phase) {
-      for (Index at = phase; at < end; at += chunk * stride) {
-        const Index left = divide_up(end - at, stride);
-        const Index count = divide_up(std::min(chunk, left), together);
-        const Index read = count * step + reach, copied = std::min(left, read / width);
-        if (stride == 1) {
-          std::copy_n(values + at * width, copied * width, padded.data());
-        } else {
-          for (int k = 0; k < width; ++k) {
-            const double* source = values + at * width + k;
-            for (Index t = 0; t < copied; ++t) padded[t * width + k] = source[t * stride * width];
-          }
-        }
-        padded.segment(copied * width, read - copied * width).setZero();
-        add_tiles(padded.data(), step, count, first, tiles);
-        if (left > chunk) job.checkpoint();
-      }
+template <class S>
+void LaggedProducts<S>::extend(int count) {
+  const int channels = series_.channels(), known = static_cast<int>(sums_.rows()) / channels;
+  if (count <= known) return;
+  const Lags lags{known, known + lags_at_same_cost<S>(count - known, channels), stride_};
+  sums_.conservativeResize(lags.to * channels, channels);
+  auto added = sums_.bottomRows((lags.to - known) * channels);
+  added.setZero();
+  std::vector<Piece> pieces;
+  for (int trial = 0; trial < series_.trials(); ++trial) {
+    pieces.push_back({series_.bounds[trial], series_.bounds[trial + 1], series_.bounds[trial + 1]});
+  }
+  if (placement_) {
+    // The blocks that lie in the series together with all their partners.
+    const Index size = placement_->blocks->block_length(), first = placement_->first,
+                end = series_.samples();
+    const Index from = divide_up(first, size) * size - first;
+    const Index to = (first + end - Index{lags.to - 1} * stride_) / size * size - first;
+    if (from < to) {
+      added = shared_sums(from, to, lags);
+      pieces = {{0, from, end}, {to, end, end}};
     }
   }
-  Eigen::MatrixXd sums = tiles.topLeftCorner(rows, width);
-  for (int at = width; at < step; at += width) sums += tiles.block(at, at, rows, width);
+  added += lagged_sums(series_.values.data(), channels, pieces, lags, job_);
+}
+
+// With z = gain y - shift, the sum of z z^H is that of gain y y^H gain^H, less the terms of the
+// shift.
+template <class S>
+Matrix<S> LaggedProducts<S>::shared_sums(Index from, Index to, Lags lags) {
+  const auto& [blocks, first, gain, shift] = *placement_;
+  const Index channels = series_.channels(), count = lags.to - lags.from;
+  const Matrix<S> of_blocks = blocks->sums((first + from) / blocks->block_length(),
+                                           (first + to) / blocks->block_length(), lags);
+  Matrix<S> sums = transformed_lags(of_blocks, gain);
+  const auto sum_of = [&](Index begin, Index end) {
+    return sum_of_columns(series_.values.data() + begin * channels, channels, end - begin);
+  };
+  const Vector<S> earlier = total() - sum_of(0, from) - sum_of(to, series_.samples());
+  const Vector<S> common = earlier + static_cast<double>(to - from) * shift;
+  // Each lag's later samples are those of the lag before, moved on by a stride.
+  Vector<S> later(count * channels);
+  for (Index channel = 0; channel < channels; ++channel) {
+    S sum = earlier[channel];
+    for (Index lag = 0, moved = 0; lag < count; ++lag) {
+      for (; moved < (lags.from + lag) * stride_; ++moved) {
+        sum += series_.values(channel, to + moved) - series_.values(channel, from + moved);
+      }
+      later[lag * channels + channel] = sum;
+    }
+  }
+  const Vector<S> shifts = shift.replicate(count, 1);
+  for (Index j = 0; j < channels; ++j) {
+    sums.col(j) -= Eigen::numext::conj(common[j]) * shifts + Eigen::numext::conj(shift[j]) * later;
+  }
   return sums;
 }
 
-}  // namespace
+template <class S>
+const Vector<S>& LaggedProducts<S>::total() {
+  if (total_.size() == 0)
+    total_ = sum_of_columns(series_.values.data(), series_.channels(), series_.samples());
+  return total_;
+}
 
 template <class S>
-void LaggedProducts<S>::extend(int lags) {
-  const int channels = series_.channels(), known = static_cast<int>(sums_.rows()) / channels;
-  if (lags <= known) return;
-  const Eigen::MatrixXd parts =
-      real_products(reinterpret_cast<const double*>(series_.values.data()), channels * kParts<S>,
-                    series_.bounds, stride_, known, lags, job_);
-  sums_.conservativeResize(lags * channels, channels);
-  auto added = sums_.bottomRows((lags - known) * channels);
-  if constexpr (kIsReal<S>) {
-    added = parts;
-  } else {
-    added = Matrix<S>::NullaryExpr(added.rows(), channels, [&](Index i, Index j) {
-      return S(parts(2 * i, 2 * j) + parts(2 * i + 1, 2 * j + 1),
-               parts(2 * i + 1, 2 * j) - parts(2 * i, 2 * j + 1));
-    });
+Matrix<S> transformed_lags(const Matrix<S>& lags, const Matrix<S>& map) {
+  const Index before = map.cols(), after = map.rows(), count = lags.rows() / before;
+  if (before == after && map.isDiagonal(0)) {
+    const Vector<S> factors = map.diagonal().replicate(count, 1);
+    return factors.asDiagonal() * lags * map.diagonal().conjugate().asDiagonal();
   }
+  const Matrix<S> right = times_adjoint(lags, map);
+  const Matrix<S> both =
+      times(map, Eigen::Map<const Matrix<S>>(right.data(), before, count * after));
+  return Eigen::Map<const Matrix<S>>(both.data(), count * after, after);
 }
 
 // The matrix is nearly block Toeplitz: each block is its upper left neighbour, corrected for the
@@ -100,12 +106,10 @@ template <class S>
 Matrix<S> LaggedProducts<S>::covariance(int span) {
   using Eigen::numext::conj;
   const int channels = series_.channels(), size = span * channels, rest = size - channels;
-  if (total_.size() == 0)
-    total_ = sum_of_columns(series_.values.data(), channels, series_.samples());
   Matrix<S> sum = Matrix<S>::Zero(size, size);
   Vector<S> mean = Vector<S>::Zero(size);
   sum.leftCols(channels) = sums(span);
-  mean.head(channels) = total_;
+  mean.head(channels) = total();
   const auto flat = [&](Index sample, Index count) {
     return Eigen::Map<const Vector<S>>(series_.values.data() + sample * channels, count);
   };
@@ -140,7 +144,10 @@ Matrix<S> LaggedProducts<S>::covariance(int span) {
   return sum;
 }
 
-template class LaggedProducts<double>;
-template class LaggedProducts<std::complex<double>>;
+#define SGOT_INSTANTIATE(S)         \
+  template class LaggedProducts<S>; \
+  template Matrix<S> transformed_lags(const Matrix<S>&, const Matrix<S>&);
+SGOT_FOR_REAL_AND_COMPLEX
+#undef SGOT_INSTANTIATE
 
 }  // namespace sgot

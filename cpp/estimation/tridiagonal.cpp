@@ -63,7 +63,8 @@ class InverseIteration {
         count_(count),
         size_(matrix.diagonal.size()),
         values_(matrix.values(Eigen::VectorXi::NullaryExpr(
-            round_up(count), [](Eigen::Index k) { return static_cast<int>(k); }))),
+            round_up(count),
+            [count](Eigen::Index k) { return std::min(static_cast<int>(k), count - 1); }))),
         reciprocals_(round_up(count), size_),
         vectors_(Eigen::MatrixXd::Zero(round_up(count), size_)) {
     std::minstd_rand random;
@@ -166,11 +167,18 @@ Eigen::VectorXd Tridiagonal::values(const Eigen::VectorXi& places) const {
   Eigen::VectorXd found(places.size());
   for (Eigen::Index first = 0; first < places.size(); first += kLanes) {
     const Eigen::Index count = std::min<Eigen::Index>(kLanes, places.size() - first);
+    const auto wanted = places.segment(first, count);
+    if (wanted.maxCoeff() < std::ssize(leading)) {
+      for (int k = 0; k < count; ++k) found[first + k] = leading[wanted[k]];
+      continue;
+    }
     std::int64_t below[kLanes] = {};
     for (int k = 0; k < count; ++k) below[k] = diagonal.size() - 1 - places[first + k];
     double located[kLanes];
     store(located, locate(*this, Counts::load_unaligned(below)));
     std::copy_n(located, count, &found[first]);
+    for (int k = 0; k < count && wanted[k] == std::ssize(leading); ++k)
+      leading.push_back(located[k]);
   }
   return found;
 }

@@ -4,12 +4,14 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <vector>
 
 namespace sgot {
 
 struct Tridiagonal {
   Eigen::VectorXd diagonal;
-  Eigen::VectorXd couplings;  // of each row with the one before; the first is zero
+  Eigen::VectorXd couplings;              // of each row with the one before; the first is zero
+  mutable std::vector<double> leading{};  // those of the largest eigenvalues that are known
 
   // The eigenvalues at these places, counted from the largest.
   Eigen::VectorXd values(const Eigen::VectorXi& places) const;

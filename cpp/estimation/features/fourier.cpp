@@ -25,6 +25,14 @@ Singles cosine_of_turns(Singles turns) {
   return angle * sum;
 }
 
+void write_states(const double* __restrict values, const double* __restrict gains,
+                  const double* __restrict levels, int count, float* __restrict out) {
+  for (int k = 0; k < count; ++k) {
+    const double state = levels[k] + gains[k] * values[k];
+    out[k] = static_cast<float>(std::abs(state) < kFarthestState ? state : kFarthestState);
+  }
+}
+
 }  // namespace
 
 FourierFeatures::FourierFeatures(const FourierMap& map)
@@ -34,28 +42,28 @@ FourierFeatures::FourierFeatures(const FourierMap& map)
   for (int k = 0; k < map.dim(); ++k) {
     turns_.row(k).head(count()) = (frequencies.col(k) * (unit_ / kTurn)).cast<float>();
   }
-  for (int k = 0; k < count(); ++k) turns_(map.dim(), k) = static_cast<float>(map.phases[k] / kTurn);
+  for (int k = 0; k < count(); ++k)
+    turns_(map.dim(), k) = static_cast<float>(map.phases[k] / kTurn);
 }
 
 void FourierFeatures::evaluate(const Cleaned<double>& record, std::span<const Index> firsts,
                                float* out) const {
   const int channels = record.series.channels(), dim = map_.dim();
   Eigen::ArrayXd gains(dim), levels(dim);
-  std::vector<Index> places(dim);
   for (int k = 0; k < dim; ++k) {
     const int channel = k % channels;
     gains[k] = record.deviations[channel] / map_.scales[channel] / unit_;
     levels[k] = (record.offsets[channel] / map_.scales[channel] - map_.centre[k]) / unit_;
-    places[k] = Index{k / channels} * map_.stride * channels + channel;
   }
+  const int run = map_.stride == 1 ? dim : channels;  // of values that follow each other
   // The last column meets the phases.
   SingleRows states =
       SingleRows::Ones(round_up(static_cast<int>(firsts.size()), kSinglePadding), dim + 1);
   for (Index row = 0; row < std::ssize(firsts); ++row) {
-    const double* const values = &record.series.values(0, firsts[row]);
-    for (int k = 0; k < dim; ++k) {
-      const double state = levels[k] + gains[k] * values[places[k]];
-      states(row, k) = static_cast<float>(std::abs(state) < kFarthestState ? state : kFarthestState);
+    const double* values = &record.series.values(0, firsts[row]);
+    for (int at = 0; at < dim; at += run) {
+      write_states(values + Index{at} * map_.stride, &gains[at], &levels[at], run,
+                   &states(row, at));
     }
   }
   multiply_singles(SingleView::of_rows(states, 0, states.rows()), turns_.data(), width(), out);

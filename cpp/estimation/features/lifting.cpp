@@ -1,18 +1,18 @@
 #include "estimation/features/lifting.hpp"
 
-#include <random>
-
 #include "estimation/hermitian.hpp"
 #include "estimation/subspace/components.hpp"
 
 namespace sgot {
 namespace {
 
-constexpr Index kChunkStates = 256;        // their features stay in the second-level cache
+constexpr Index kChunkStates = 256;         // their features stay in the second-level cache
 constexpr Index kMostKeptValues = 1 << 22;  // more features than this are computed anew each time
 // The search has this many directions beyond those wanted, as a share, so that it converges fast.
 constexpr double kSpareDirections = 0.5;
-constexpr int kSweeps = 2;
+// Chance blurs the faint components of a few states more than a further sweep would sharpen them.
+constexpr int kSweepsOfFew = 2, kSweepsOfMany = 3;
+constexpr Index kManyStates = 400;
 constexpr double kFeatureRounding = std::numeric_limits<float>::epsilon();
 // Ridges on correlations. The first is near the rounding of doubles, and the second keeps that of
 // singles far below the faintest component.
@@ -62,12 +62,14 @@ class Lifting {
   }
 
   Lifted run() && {
-    SingleRows basis = measure_and_sketch();
-    Eigen::MatrixXd echoes = sweep(basis);
-    for (int done = 1; done < kSweeps; ++done) {
+    measure_features();
+    Eigen::MatrixXd echoes = sweep(nullptr);
+    SingleRows basis(features_.width(), directions_);
+    const int sweeps = states() < kManyStates ? kSweepsOfFew : kSweepsOfMany;
+    for (int done = 1; done < sweeps; ++done) {
       Eigen::Map<Eigen::MatrixXf>(basis.data(), basis.cols(), basis.rows()) =
           times(whitener_of(square_of(echoes), kBasisRidge), echoes).cast<float>();
-      echoes = sweep(basis);
+      echoes = sweep(&basis);
     }
     return describe(principal_components(echoes));
   }
@@ -99,15 +101,10 @@ class Lifting {
     }
   }
 
-  // Finds the features' means and deviations. Returns the first directions, as columns: sums of the
-  // states with random signs, in which even a rare state has a part.
-  SingleRows measure_and_sketch() {
+  void measure_features() {
     const Index width = features_.width();
     SingleRow origin, moved(width), sum(width), squares(width);
     Row total = Row::Zero(width), total_squares = total;
-    SingleRows sketch = SingleRows::Zero(directions_, width);
-    Eigen::ArrayXf signs = Eigen::ArrayXf::Zero(directions_);
-    std::minstd_rand random;
     for_each_chunk(true, [&](Index first, Index count, Index row) {
       // About a typical state, so that the sums keep the digits of a feature that barely moves.
       if (first == 0) {
@@ -117,11 +114,8 @@ class Lifting {
       }
       sum.setZero(), squares.setZero();
       for (Index k = 0; k < count; ++k) {
-        const Index direction = (first + k) % directions_;
-        const float sign = random() > std::minstd_rand::max() / 2 ? 1.0f : -1.0f;
         moved = room_.row(row + k) - origin;
         sum += moved, squares += moved.square();
-        sketch.row(direction) += sign * moved, signs[direction] += sign;
       }
       total += sum.cast<double>(), total_squares += squares.cast<double>();
     });
@@ -131,16 +125,15 @@ class Lifting {
     deviations_.tail(width - features_.count()).setZero();
     means_ = origin + shift.cast<float>();
     scales_ = (deviations_ > 0).select(deviations_.inverse(), 0).cast<float>();
-    for (Index k = 0; k < directions_; ++k) {
-      sketch.row(k) = (sketch.row(k) - signs[k] * shift.cast<float>()) * scales_;
-    }
-    return sketch.transpose();
   }
 
   // Keeps the states' coordinates along the directions. Returns, in a column for each feature, its
   // products with those coordinates.
-  Eigen::MatrixXd sweep(const SingleRows& basis) {
-    const bool is_raw = !is_kept_ || coordinates_.size() == 0;
+  //
+  // Without a basis, the directions are the first features, which are as random as any. A start
+  // that depended on the states' order would set a record apart from a shifted copy of it.
+  Eigen::MatrixXd sweep(const SingleRows* basis) {
+    const bool is_raw = !is_kept_ || !basis;
     coordinates_.resize(padded(states()), directions_);
     Eigen::MatrixXd echoes = Eigen::MatrixXd::Zero(directions_, features_.width());
     Eigen::MatrixXf part(directions_, features_.width());
@@ -149,8 +142,12 @@ class Lifting {
         room_.row(k) = (room_.row(k) - means_) * scales_;
       }
       float* const along = &coordinates_(first, 0);
-      multiply_singles(SingleView::of_rows(room_, row, padded(count)), basis.data(), directions_,
-                       along);
+      if (basis) {
+        multiply_singles(SingleView::of_rows(room_, row, padded(count)), basis->data(), directions_,
+                         along);
+      } else {
+        coordinates_.middleRows(first, count) = room_.block(row, 0, count, directions_);
+      }
       multiply_singles(SingleView::of_rows(room_, row, count).transposed(), along, directions_,
                        part.data());
       echoes += part.cast<double>();
@@ -177,9 +174,8 @@ class Lifting {
     // Scaled so that the components have about the variance of one feature, as in `project`.
     energies_ /= features_.count();
 
-    const Eigen::MatrixXd readers =
-        adjoint_times(whitener, principal.leading_vectors(count)) *
-        energies_.sqrt().matrix().asDiagonal();
+    const Eigen::MatrixXd readers = adjoint_times(whitener, principal.leading_vectors(count)) *
+                                    energies_.sqrt().matrix().asDiagonal();
     series_.values.resize(count, states());
     series_.outputs = count;
     for_each_chunk(false, [&](Index first, Index size, Index) {

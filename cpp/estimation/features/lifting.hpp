@@ -1,7 +1,7 @@
 // From a record to the leading principal components of its Gaussian features.
 //
 // A few tens of components are wanted of hundreds of features, so they are found by subspace
-// iteration from a random sketch (Halko, Martinsson and Tropp 2011), without the whole covariance.
+// iteration (Halko, Martinsson and Tropp 2011), without the whole covariance.
 #pragma once
 
 #include "estimation/features/fourier.hpp"

@@ -24,15 +24,29 @@ double chance_level(int channels, int horizon) {
   return 4.4 + (2.6 + 0.45 * std::log(horizon)) / std::sqrt(channels);
 }
 
+// Only the blocks that an analysis without inputs reads: the first column, and the diagonal.
 template <class S>
 Matrix<S> covariance_of_taps(const Series<S>& series, std::span<const Index> taps) {
-  const Index size = std::ssize(taps) * series.channels();
+  const Index channels = series.channels(), size = std::ssize(taps) * channels;
   Matrix<S> sum = Matrix<S>::Zero(size, size);
   Vector<S> mean = Vector<S>::Zero(size);
-  series.for_each_stack(taps, kStackPlaces, [&](const Matrix<S>& stack) {
-    sum += times_adjoint(stack, stack);
-    mean += sum_of_columns(stack.data(), size, stack.cols());
-  });
+  for (int trial = 0; trial < series.trials(); ++trial) {
+    const Index count = series.length(trial) - taps.back();
+    if (count <= 0) continue;
+    const auto at = [&](Index tap, Index length) {
+      return series.values.middleCols(series.bounds[trial] + tap, length);
+    };
+    const Matrix<S> square = times_adjoint(at(0, count), at(0, count));
+    for (Index k = 0, row = 0; k < std::ssize(taps); ++k, row += channels) {
+      // A later tap has the samples of the first, but for a few at each end.
+      const auto gained = at(count, taps[k]), lost = at(0, taps[k]);
+      sum.block(row, row, channels, channels) +=
+          square + times_adjoint(gained, gained) - times_adjoint(lost, lost);
+      if (k > 0)
+        sum.block(row, 0, channels, channels) += times_adjoint(at(taps[k], count), at(0, count));
+      mean.segment(row, channels) += sum_of_columns(at(taps[k], count).data(), channels, count);
+    }
+  }
   const double places = static_cast<double>(series.places(taps.back() + 1));
   return (sum - times_adjoint(mean, mean) / places) / places;
 }

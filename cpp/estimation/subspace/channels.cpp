@@ -6,19 +6,20 @@ namespace sgot {
 namespace {
 
 // The diagonal of shapes covariance shapes^H.
-Eigen::ArrayXd variances(const Eigen::MatrixXcd& shapes, const Eigen::MatrixXcd& covariance) {
-  return times(shapes, covariance)
-      .cwiseProduct(shapes.conjugate())
-      .real()
-      .rowwise()
-      .sum()
-      .cwiseMax(0.0);
+template <class S>
+Eigen::ArrayXd variances(const Matrix<S>& shapes, const Matrix<S>& covariance) {
+  const Matrix<S> weighted = times(shapes, covariance);
+  Eigen::ArrayXd sums = Eigen::ArrayXd::Zero(shapes.rows());
+  for (Index k = 0; k < shapes.cols(); ++k)
+    sums += weighted.col(k).cwiseProduct(shapes.col(k).conjugate()).real().array();
+  return sums.max(0.0);
 }
 
 }  // namespace
 
 template <class S>
-Channels Channels::of(const Cleaned<S>& cleaned, const Matrix<S>& loadings, int first, int count) {
+Channels Channels::of(const Cleaned<S>& cleaned, LaggedProducts<S>& products,
+                      const Matrix<S>& loadings, int first, int count) {
   Channels channels{kIsReal<S>,
                     as_complex(cleaned.offsets.segment(first, count)),
                     cleaned.deviations.segment(first, count),
@@ -28,9 +29,10 @@ Channels Channels::of(const Cleaned<S>& cleaned, const Matrix<S>& loadings, int 
   if (loadings.size() == 0) return channels;
   const Series<S>& series = cleaned.series;
   channels.loadings = as_complex(loadings.middleRows(first, count));
+  const Eigen::VectorXd energies = products.sums(1).diagonal().real();
   for (int k = 0; k < series.outputs; ++k) {
-    channels.outside -= series.values.row(k).squaredNorm() / series.samples() *
-                        channels.loadings.col(k).cwiseAbs2();
+    channels.outside -=
+        energies[k] / series.samples() * loadings.col(k).segment(first, count).cwiseAbs2();
   }
   return channels;
 }
@@ -38,13 +40,16 @@ Channels Channels::of(const Cleaned<S>& cleaned, const Matrix<S>& loadings, int 
 ChannelView Channels::view(const ModalSystem& system) const {
   ChannelView seen{system.shapes, system.innovation.diagonal().real(), steps};
   if (loadings.size() > 0) {
-    seen.shapes = times(loadings, system.shapes);
+    seen.shapes = are_real ? times_complex(Eigen::MatrixXd(loadings.real()), system.shapes)
+                           : times(loadings, system.shapes);
     // The product rounds the two halves of a pair differently, and a rank limit would part them.
     for (int k = 1; are_real && k < system.order(); ++k) {
       if (half_of_pair<double>(system.exponents[k]) < 0)
         seen.shapes.col(k) = seen.shapes.col(k - 1).conjugate();
     }
-    seen.innovations = outside.array() + variances(loadings, system.innovation);
+    seen.innovations =
+        outside.array() + (are_real ? variances<double>(loadings.real(), system.innovation.real())
+                                    : variances(loadings, system.innovation));
   }
   seen.innovations = (deviations.array() > 0).select(seen.innovations.cwiseMax(0.0), 0);
   return seen;
@@ -82,7 +87,7 @@ Findings Channels::describe(const ModalSystem& system, const Selection& chosen) 
 }
 
 #define SGOT_INSTANTIATE(S) \
-  template Channels Channels::of(const Cleaned<S>&, const Matrix<S>&, int, int);
+  template Channels Channels::of(const Cleaned<S>&, LaggedProducts<S>&, const Matrix<S>&, int, int);
 SGOT_FOR_REAL_AND_COMPLEX
 #undef SGOT_INSTANTIATE
 

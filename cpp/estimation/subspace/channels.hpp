@@ -3,6 +3,7 @@
 
 #include "estimation/cleaning/cleaning.hpp"
 #include "estimation/findings.hpp"
+#include "estimation/lagged_products.hpp"
 #include "estimation/subspace/selection.hpp"
 
 namespace sgot {
@@ -17,7 +18,8 @@ struct Channels {
 
   // `count` of the outputs and carried channels, from `first` on.
   template <class S>
-  static Channels of(const Cleaned<S>& cleaned, const Matrix<S>& loadings, int first, int count);
+  static Channels of(const Cleaned<S>& cleaned, LaggedProducts<S>& products,
+                     const Matrix<S>& loadings, int first, int count);
 
   ChannelView view(const ModalSystem& system) const;
   Findings describe(const ModalSystem& system, const Selection& chosen) const;

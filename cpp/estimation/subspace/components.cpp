@@ -4,6 +4,7 @@
 
 #include "estimation/hermitian.hpp"
 #include "estimation/subspace/memory.hpp"
+#include "support/runs.hpp"
 
 namespace sgot {
 namespace {
@@ -18,10 +19,13 @@ constexpr double kSignificantCorrelation = 3.5;
 constexpr int kPredictingValues = 24;
 
 template <class S>
-bool are_dependent(const Series<S>& series, int outputs, Job& job) {
+bool are_dependent(LaggedProducts<S>& products, int outputs) {
+  const Series<S>& series = products.series();
   if (outputs == 1) return false;
+  // The lags that `drop_noise` needs next come in the same pass.
+  const int lags = 1 + kPredictingValues / outputs;
   const Matrix<S> covariance =
-      LaggedProducts<S>(series, job).sums(1).topLeftCorner(outputs, outputs) / series.samples();
+      products.sums(lags).topLeftCorner(outputs, outputs) / series.samples();
   const double least =
       square_root(covariance, series.least_variance()).diagonal().real().minCoeff();
   return least * least < 30 * series.least_variance();
@@ -29,9 +33,31 @@ bool are_dependent(const Series<S>& series, int outputs, Job& job) {
 
 // Without noise, a few more samples than channels are enough.
 template <class S>
-bool is_exact_state(const Series<S>& series, Job& job) {
-  LaggedProducts<S> products(series, job);
+bool is_exact_state(LaggedProducts<S>& products) {
+  const Series<S>& series = products.series();
   return series.places(2) >= series.channels() + 3 && find_memory(products, 1).exact_lags > 0;
+}
+
+// mixing values, for a small `mixing`. Eigen's product would spend most of its time packing them.
+template <class S>
+Matrix<S> mixed(const Matrix<S>& mixing, const Matrix<S>& values) {
+  const Index rows = mixing.rows(), inner = mixing.cols(), samples = values.cols();
+  Matrix<S> padded = Matrix<S>::Zero(round_up(static_cast<int>(rows)), inner);
+  padded.topRows(rows) = mixing;
+  // Whole runs reach into the next columns, which are written afterwards.
+  Matrix<S> product(rows, samples + kLanes);
+  const S *const weights = padded.data(), *sample = values.data();
+  const Index step = padded.rows();
+  S* out = product.data();
+  for (Index t = 0; t < samples; ++t, sample += inner, out += rows) {
+    for (Index i = 0; i < rows; i += kLanes) {
+      Run<S> sum = Run<S>::Zero();
+      for (Index k = 0; k < inner; ++k) sum += sample[k] * run_at(weights + k * step + i);
+      run_at(out + i) = sum;
+    }
+  }
+  product.conservativeResize(Eigen::NoChange, samples);
+  return product;
 }
 
 template <class Row>
@@ -51,7 +77,7 @@ int most_features(Index places) {
 }
 
 template <class S>
-Matrix<S> project(Series<S>& series, const Layout& layout, Job& job) {
+Matrix<S> project(Series<S>& series, LaggedProducts<S>& lagged, const Layout& layout, Job& job) {
   const Index samples = series.samples(), usable = series.places(3);
   const bool are_features = layout.carried > 0;
   Index most = std::max(std::min<Index>(kFewChannels, usable / kSamplesPerFirstComponent),
@@ -62,8 +88,8 @@ Matrix<S> project(Series<S>& series, const Layout& layout, Job& job) {
   if (!are_features && layout.outputs <= kMostComponents) {
     const bool are_few = layout.outputs <= std::min<Index>(most, kFewChannels);
     const bool are_too_many = layout.outputs > most;
-    if ((are_few || (are_too_many && is_exact_state(series, job))) &&
-        !are_dependent(series, layout.outputs, job)) {
+    if ((are_few || (are_too_many && is_exact_state(lagged))) &&
+        !are_dependent(lagged, layout.outputs)) {
       return {};
     }
   }
@@ -126,19 +152,20 @@ Matrix<S> project(Series<S>& series, const Layout& layout, Job& job) {
   values << components.topRows(count), series.values.middleRows(layout.outputs, layout.inputs);
   series.values = std::move(values);
   series.outputs = static_cast<int>(count);
+  lagged.forget();
   return loadings;
 }
 
 template <class S>
-bool drop_noise(Series<S>& series, LaggedProducts<S>& products, Matrix<S>& loadings) {
+void drop_noise(Series<S>& series, LaggedProducts<S>& products, Matrix<S>& loadings) {
   const int outputs = series.outputs, lags = std::max(2, kPredictingValues / outputs);
   const double places = static_cast<double>(series.places(lags + 1)), regressors = lags * outputs;
-  if (outputs == 1 || series.inputs() > 0 || places < 4 * regressors) return false;
+  if (outputs == 1 || series.inputs() > 0 || places < 4 * regressors) return;
   const Memory<S> memory = find_memory(products, lags);
-  if (memory.exact_lags > 0) return false;
+  if (memory.exact_lags > 0) return;
 
   // In units of the innovations, a combination that nothing predicts has a variance of about 1.
-  const Matrix<S> whitener = memory.whitener.bottomRows(outputs);
+  const Matrix<S> whitener = memory.whitener(series).bottomRows(outputs);
   const Matrix<S> with_whitened = times(products.covariance(1), whitener);
   const HermitianEigen<S> principal(adjoint_times(whitener, with_whitened));
   const Eigen::VectorXd variances =
@@ -147,20 +174,21 @@ bool drop_noise(Series<S>& series, LaggedProducts<S>& products, Matrix<S>& loadi
                         series.inflation() / (places - regressors);
   const int count = std::max<int>(1, (variances.array() > 1 + chance).count());
   // Beside a signal so strong, the eigenvalues of the noise are lost to rounding.
-  if (count == outputs || variances[0] > 1e10) return false;
+  if (count == outputs || variances[0] > 1e10) return;
 
   Matrix<S> directions = principal.leading_vectors(count);
   for (int k = 0; k < count; ++k) directions.col(k) /= std::sqrt(variances[k]);
   const Matrix<S> onto_kept = times(with_whitened, directions);
   loadings = loadings.size() == 0 ? onto_kept : times(loadings, onto_kept);
-  series.values = adjoint_times(times(whitener, directions), series.values);
+  const Matrix<S> mixing = times(whitener, directions).adjoint();
+  series.values = mixed(mixing, series.values);
   series.outputs = count;
-  return true;
+  products.recombine(mixing);
 }
 
-#define SGOT_INSTANTIATE(S)                                    \
-  template Matrix<S> project(Series<S>&, const Layout&, Job&); \
-  template bool drop_noise(Series<S>&, LaggedProducts<S>&, Matrix<S>&);
+#define SGOT_INSTANTIATE(S)                                                        \
+  template Matrix<S> project(Series<S>&, LaggedProducts<S>&, const Layout&, Job&); \
+  template void drop_noise(Series<S>&, LaggedProducts<S>&, Matrix<S>&);
 SGOT_FOR_REAL_AND_COMPLEX
 #undef SGOT_INSTANTIATE
 

@@ -22,12 +22,11 @@ int most_features(Index places);
 // carried channels. Returns how the outputs, and below them the carried channels, follow from the
 // components; nothing if the outputs were left as they are.
 template <class S>
-Matrix<S> project(Series<S>& series, const Layout& layout, Job& job);
+Matrix<S> project(Series<S>& series, LaggedProducts<S>& lagged, const Layout& layout, Job& job);
 
 // Drops the combinations of the outputs that hold only white noise, and updates `loadings` to
-// match. Each would shorten the horizon, which is what tells modes of one shape apart. Tells
-// whether it did.
+// match. Each would shorten the horizon, which is what tells modes of one shape apart.
 template <class S>
-bool drop_noise(Series<S>& series, LaggedProducts<S>& products, Matrix<S>& loadings);
+void drop_noise(Series<S>& series, LaggedProducts<S>& products, Matrix<S>& loadings);
 
 }  // namespace sgot

@@ -41,13 +41,14 @@ class Estimator {
         window_{settings.window, settings.stride},
         loadings_(std::move(loadings)) {}
 
-  Estimate run() {
+  Estimate run(Overlap<S>& overlap) {
     require_steps(series_, std::max(1, settings_.feature_span));
     if (layout_.inputs == 0 && layout_.carried == 0) trim_quiet_starts(series_);
-    if (loadings_.size() == 0) loadings_ = project(series_, layout_, job_);
-    LaggedProducts<S> products(series_, job_);
-    ModalSystem system = find_system(products);
-    const Channels outputs = Channels::of(cleaned_, loadings_, 0, layout_.outputs);
+    LaggedProducts<S> products(
+        series_, job_, overlap.blocks ? overlap.blocks->place(record_, cleaned_) : std::nullopt);
+    if (loadings_.size() == 0) loadings_ = project(series_, products, layout_, job_);
+    ModalSystem system = find_system(products, overlap);
+    const Channels outputs = Channels::of(cleaned_, products, loadings_, 0, layout_.outputs);
     const Criteria criteria{settings_.rank,
                             Index{layout_.outputs} * window_.taps,
                             settings_.slowest / pace_,
@@ -60,10 +61,10 @@ class Estimator {
     if (pace_ != 1) system.take_steps_of(pace_);
 
     // Features stand for the channels that they were made from.
-    Findings findings = layout_.carried == 0
-                            ? outputs.describe(system, chosen)
-                            : Channels::of(cleaned_, loadings_, layout_.outputs, layout_.carried)
-                                  .describe(system, chosen);
+    Findings findings = layout_.carried == 0 ? outputs.describe(system, chosen)
+                                             : Channels::of(cleaned_, products, loadings_,
+                                                            layout_.outputs, layout_.carried)
+                                                   .describe(system, chosen);
     findings.missing = cleaned_.missing, findings.spikes = cleaned_.spikes;
     if (!settings_.with_errors) findings.errors.setConstant({NAN, NAN});
     Estimate estimate =
@@ -80,17 +81,22 @@ class Estimator {
     return std::min(settings_.fastest / pace_, shown);
   }
 
-  ModalSystem find_system(LaggedProducts<S>& products) {
+  ModalSystem find_system(LaggedProducts<S>& products, Overlap<S>& overlap) {
     if (cleaned_.deviations.head(layout_.outputs).isZero(0)) {
       return ModalSystem(Route::kExact, series_.outputs, 0);
     }
-    if (layout_.carried == 0 && drop_noise(series_, products, loadings_)) products.forget();
+    if (layout_.carried == 0) drop_noise(series_, products, loadings_);
     allow_for_decimals(products);
-    const ModalSystem found = identify(
-        products, {settings_.feature_span, settings_.fastest / pace_, settings_.with_errors}, job_);
+    const Inquiry inquiry{settings_.feature_span, settings_.fastest / pace_, settings_.with_errors};
+    std::optional<ModalSystem> found;
+    // Gaps and a late onset leave fewer places than the guide's horizons may need.
+    const bool is_whole = series_.trials() == 1 && series_.samples() == record_.bounds.back();
+    if (overlap.guide && is_whole)
+      found = follow_plan(products, *overlap.guide, settings_.with_errors, job_);
+    if (!found) found = identify(products, inquiry, overlap.plan, job_);
     // A mode that is all but gone after a sample can have a size that overflows or vanishes.
-    return found.with_modes(
-        found.modes_where([&](int k) { return std::isnormal(found.power(k)); }));
+    return found->with_modes(
+        found->modes_where([&](int k) { return std::isnormal(found->power(k)); }));
   }
 
   // Where rounding to a few decimals is the only noise, it is not white, and must not be fitted.
@@ -117,7 +123,7 @@ class Estimator {
     const double ridge = settings_.ridge.value_or(
         kFilterRidge + kShrinkage * window_.taps * series_.outputs / (samples * samples));
     const ModalSystem kept = system.with_modes(chosen.modes);
-    Modes modes = eigenvectors(kept, products, loadings_, units(), window_, ridge, job_);
+    Modes modes = eigenvectors(kept, products, loadings_, units(), window_, ridge);
     return {kept.exponents, std::move(modes.right), std::move(modes.left), chosen.masses, {}};
   }
 
@@ -175,20 +181,22 @@ class Estimator {
 
 template <class S>
 Estimate estimate_by_identification(const Record<S>& record, double pace,
-                                    const FitSettings& settings, Job& job) {
+                                    const FitSettings& settings, Overlap<S>& overlap, Job& job) {
   const int watched = settings.carried > 0 ? 0 : record.channels - settings.inputs;
-  return Estimator<S>(record, clean(record, watched, job), {}, pace, settings, job).run();
+  return Estimator<S>(record, clean(record, watched, job), {}, pace, settings, job).run(overlap);
 }
 
 Estimate estimate_in_features(const Record<double>& record, Lifted lifted,
                               const FitSettings& settings, Job& job) {
+  Overlap<double> alone;
   return Estimator<double>(record, std::move(lifted.cleaned), std::move(lifted.loadings), 1,
                            settings, job)
-      .run();
+      .run(alone);
 }
 
-#define SGOT_INSTANTIATE(S) \
-  template Estimate estimate_by_identification(const Record<S>&, double, const FitSettings&, Job&);
+#define SGOT_INSTANTIATE(S)                                                                  \
+  template Estimate estimate_by_identification(const Record<S>&, double, const FitSettings&, \
+                                               Overlap<S>&, Job&);
 SGOT_FOR_REAL_AND_COMPLEX
 #undef SGOT_INSTANTIATE
 

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cmath>
 
+#include "estimation/lagged_sums.hpp"
+
 namespace sgot {
 namespace {
 
@@ -145,19 +147,15 @@ struct Design {
 }  // namespace
 
 template <class S>
-ExponentialProblem<S>::ExponentialProblem(const Series<S>& series, std::vector<Stretch> stretches)
-    : series_(series),
-      stretches_(std::move(stretches)),
-      squares_(Matrix<S>::Zero(series.channels(), series.channels())) {
-  for (const Stretch& stretch : stretches_) {
-    longest_ = std::max(longest_, stretch.length), samples_ += stretch.length;
-    const auto values = series.values.middleCols(stretch.first, stretch.length);
-    if (series.channels() == 1) {
-      squares_(0) += Eigen::Map<const Vector<S>>(values.data(), values.size()).squaredNorm();
-    } else {
-      squares_ += times_adjoint(values, values);
-    }
+ExponentialProblem<S>::ExponentialProblem(const Series<S>& series, std::vector<Stretch> stretches,
+                                          Job& job)
+    : series_(series), stretches_(std::move(stretches)) {
+  std::vector<Piece> pieces;
+  for (const auto [first, length] : stretches_) {
+    longest_ = std::max(longest_, length), samples_ += length;
+    pieces.push_back({first, first + length, first + length});
   }
+  squares_ = lagged_sums(series.values.data(), series.channels(), pieces, {0, 1, 1}, job);
 }
 
 template <class S>

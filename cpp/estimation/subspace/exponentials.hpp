@@ -42,7 +42,7 @@ struct Stretch {
 template <class S>
 class ExponentialProblem {
  public:
-  ExponentialProblem(const Series<S>& series, std::vector<Stretch> stretches);
+  ExponentialProblem(const Series<S>& series, std::vector<Stretch> stretches, Job& job);
 
   const std::vector<Stretch>& stretches() const { return stretches_; }
   Index longest() const { return longest_; }

@@ -30,7 +30,11 @@ class FreeDecay {
 
   std::optional<ModalSystem> run() {
     Terms terms{start_.exponents};
-    if (!follow_phases(terms)) return std::nullopt;
+    return follow_phases(terms) ? polish(terms) : std::nullopt;
+  }
+
+  // From terms that keep their phase over the whole record.
+  std::optional<ModalSystem> polish(Terms terms) {
     const ExponentialProblem<S> whole = stretches(0, series_.samples(), terms);
     fit_ = std::nullopt;
     set_aside_ramps(terms, whole.longest());
@@ -73,7 +77,7 @@ class FreeDecay {
       if (length >= 2 * (terms.count() + 1))
         chosen.push_back({series_.bounds[trial] + skipped, length});
     }
-    return {series_, std::move(chosen)};
+    return {series_, std::move(chosen), job_};
   }
 
   // What a record that is plainly louder at first may add to the misfit, for the modes that the
@@ -303,12 +307,20 @@ std::optional<ModalSystem> fit_free_decay(const Series<S>& series, const ModalSy
 }
 
 template <class S>
+std::optional<ModalSystem> polish_free_decay(const Series<S>& series, const ModalSystem& start,
+                                             Job& job) {
+  return FreeDecay<S>(series, start, job).polish({start.exponents});
+}
+
+template <class S>
 bool follows_exactly(const Series<S>& series, const ModalSystem& system, Job& job) {
   return FreeDecay<S>(series, system, job).follows_exactly();
 }
 
 #define SGOT_INSTANTIATE(S)                                                                       \
   template std::optional<ModalSystem> fit_free_decay(const Series<S>&, const ModalSystem&, Job&); \
+  template std::optional<ModalSystem> polish_free_decay(const Series<S>&, const ModalSystem&,     \
+                                                        Job&);                                    \
   template bool follows_exactly(const Series<S>&, const ModalSystem&, Job&);
 SGOT_FOR_REAL_AND_COMPLEX
 #undef SGOT_INSTANTIATE

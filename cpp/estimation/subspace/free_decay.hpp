@@ -14,6 +14,11 @@ template <class S>
 std::optional<ModalSystem> fit_free_decay(const Series<S>& series, const ModalSystem& start,
                                           Job& job);
 
+// Likewise, from a start that is already a least-squares fit of much the same samples.
+template <class S>
+std::optional<ModalSystem> polish_free_decay(const Series<S>& series, const ModalSystem& start,
+                                             Job& job);
+
 // Whether free decays with the exponents of `system` follow the whole record to within rounding.
 // Also true where that cannot be told, as with repeated ones.
 template <class S>

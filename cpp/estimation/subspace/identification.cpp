@@ -47,12 +47,15 @@ int greatest_that(int most, Fits fits) {
 template <class S>
 class Identification {
  public:
-  Identification(LaggedProducts<S>& products, const Inquiry& inquiry, bool is_finest, Job& job)
+  Identification(LaggedProducts<S>& products, const Inquiry& inquiry, bool is_finest, Plan& plan,
+                 Job& job)
       : products_(products),
         series_(products.series()),
         inquiry_(inquiry),
         may_be_free_(is_finest && series_.inputs() == 0),
+        plan_(plan),
         job_(job) {
+    plan_ = {series_.outputs, {}, {}};
     const int channels = series_.channels();
     const int most = std::max({kMostValues / channels,
                                std::min(kWideHorizon, 2 * kMostValues / channels), kLeastHorizon});
@@ -130,8 +133,8 @@ class Identification {
         if (auto exact = exactly(spared)) return *exact;
       }
       if (lags <= usual_) {
-        burstiness_ = measure_burstiness(series_, memory.whitener);
-        if (burstiness_ > 1) memory = find_memory(products_, lags, burstiness_);
+        burstiness_ = measure_burstiness(series_, memory.whitener(series_));
+        memory.choose_lags(series_, burstiness_);
       }
       lags_needed = memory.lags;
       wanted = static_cast<int>(std::ceil(kHorizonPerLag * lags_needed));
@@ -156,10 +159,13 @@ class Identification {
       if (other.order() > order || (is_autoregression && other.order() == order)) {
         ModalSystem found = other.system(inquiry_.with_errors);
         found.is_crowded = false;  // the longer horizon has had room for more
+        settle_on(other, found);
         return found;
       }
     }
-    return analysis->system(inquiry_.with_errors);
+    ModalSystem found = analysis->system(inquiry_.with_errors);
+    settle_on(*analysis, found);
+    return found;
   }
 
   // Two lightly damped modes look like one until a horizon sees them beat. Tells whether it did.
@@ -191,11 +197,12 @@ class Identification {
     const bool are_split = after.size() > before.size() && std::ranges::all_of(after, is_split);
     if (!are_split && !(is_gain && other.is_clear_cut)) return false;
     found = std::move(other);
+    settle_on(analysis, found);
     return true;
   }
 
   // Tells whether the coarser scale changed anything.
-  bool add_slow_modes(ModalSystem& found) const {
+  bool add_slow_modes(ModalSystem& found) {
     // Without noise to hide it, even a mode that barely moves is known from a few samples.
     const double noise = found.innovation.trace().real();
     const bool is_clean = noise < kRoundingMargin * series_.least_variance();
@@ -216,10 +223,25 @@ class Identification {
     const Series<S> means = block_means(series_, block);
     LaggedProducts<S> products(means, job_);
     const Inquiry coarser{0, inquiry_.fastest * block, inquiry_.with_errors};
-    ModalSystem coarse = Identification(products, coarser, false, job_).run();
-    return (is_needed || coarse.is_clear_cut) &&
-           merge_time_scales(found, std::move(coarse), block,
-                             is_needed && (has_long_memory_ || found.route == Route::kExact));
+    Plan of_means;
+    ModalSystem coarse = Identification(products, coarser, false, of_means, job_).run();
+    const bool is_preferred = is_needed && (has_long_memory_ || found.route == Route::kExact);
+    if (!(is_needed || coarse.is_clear_cut) ||
+        !merge_time_scales(found, std::move(coarse), block, is_preferred)) {
+      return false;
+    }
+    if (plan_.scales.empty() || of_means.scales.empty()) {
+      plan_.scales.clear();
+    } else {
+      of_means.scales[0].block = block, of_means.scales[0].is_preferred = is_preferred;
+      plan_.scales.insert(plan_.scales.end(), of_means.scales.begin(), of_means.scales.end());
+    }
+    return true;
+  }
+
+  void settle_on(const CanonicalAnalysis<S>& analysis, const ModalSystem& found) {
+    plan_.scales = {
+        {static_cast<int>(found.horizon), analysis.order(), burstiness_, found.is_crowded}};
   }
 
   // A faint mode in such a band may show on a coarser scale alone.
@@ -231,14 +253,17 @@ class Identification {
     return series_.inputs() == 0 ? identify_exactly(series_, lags) : std::nullopt;
   }
 
-  std::optional<ModalSystem> as_free_decay(const ModalSystem& start) const {
-    return may_be_free_ ? fit_free_decay(series_, start, job_) : std::nullopt;
+  std::optional<ModalSystem> as_free_decay(const ModalSystem& start) {
+    auto free = may_be_free_ ? fit_free_decay(series_, start, job_) : std::nullopt;
+    if (free) plan_.scales.clear(), plan_.start = free;
+    return free;
   }
 
   LaggedProducts<S>& products_;
   const Series<S>& series_;
   const Inquiry& inquiry_;
   const bool may_be_free_;
+  Plan& plan_;
   Job& job_;
   int usual_, longest_, most_lags_;
   double burstiness_ = 1;
@@ -248,11 +273,12 @@ class Identification {
 }  // namespace
 
 template <class S>
-ModalSystem identify(LaggedProducts<S>& products, const Inquiry& inquiry, Job& job) {
-  return Identification<S>(products, inquiry, true, job).run();
+ModalSystem identify(LaggedProducts<S>& products, const Inquiry& inquiry, Plan& plan, Job& job) {
+  return Identification<S>(products, inquiry, true, plan, job).run();
 }
 
-#define SGOT_INSTANTIATE(S) template ModalSystem identify(LaggedProducts<S>&, const Inquiry&, Job&);
+#define SGOT_INSTANTIATE(S) \
+  template ModalSystem identify(LaggedProducts<S>&, const Inquiry&, Plan&, Job&);
 SGOT_FOR_REAL_AND_COMPLEX
 #undef SGOT_INSTANTIATE
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "estimation/lagged_products.hpp"
-#include "estimation/subspace/modal_system.hpp"
+#include "estimation/subspace/plan.hpp"
 
 namespace sgot {
 
@@ -14,8 +14,8 @@ struct Inquiry {
   bool with_errors;
 };
 
-// The series must have a few places for a past, a future and a step.
+// The series must have a few places for a past, a future and a step. `plan` is filled in.
 template <class S>
-ModalSystem identify(LaggedProducts<S>& products, const Inquiry& inquiry, Job& job);
+ModalSystem identify(LaggedProducts<S>& products, const Inquiry& inquiry, Plan& plan, Job& job);
 
 }  // namespace sgot

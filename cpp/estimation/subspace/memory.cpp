@@ -16,6 +16,14 @@ constexpr double kSteady = 1.15;
 // One impact must not make a memory look shorter than it is.
 constexpr double kMostPenalty = 10;
 
+// The places of the lags' values, and then of the next sample's.
+std::vector<int> newest_first(int lags, int channels) {
+  std::vector<int> order;
+  for (int k = lags * channels - 1; k >= 0; --k) order.push_back(k);
+  for (int k = channels - 1; k >= 0; --k) order.push_back(lags * channels + k);
+  return order;
+}
+
 }  // namespace
 
 template <class S>
@@ -23,35 +31,21 @@ Memory<S> find_memory(LaggedProducts<S>& products, int most, double burstiness) 
   const Series<S>& series = products.series();
   const int channels = series.channels(), outputs = series.outputs;
   // With the newest of the earlier samples first, one factorisation holds every order.
-  std::vector<int> order;
-  for (int k = most * channels - 1; k >= 0; --k) order.push_back(k);
-  for (int k = channels - 1; k >= 0; --k) order.push_back(most * channels + k);
-  const Matrix<S> root =
+  const std::vector<int> order = newest_first(most, channels);
+  Matrix<S> root =
       square_root<S>(products.covariance(most + 1)(order, order), series.least_variance());
   const auto predicted = root.bottomRows(outputs);
 
-  const double places = static_cast<double>(series.places(most + 1));
   Matrix<S> residual = predicted.rightCols(outputs).template triangularView<Eigen::Lower>();
   residual = times_adjoint(residual, residual);
   Memory<S> best{most, residual.diagonal().real().minCoeff(), 0, false};
-  double least = INFINITY, fullest = 0;
+  best.misfits.resize(most + 1);
   for (int lags = most; lags >= 0; --lags) {
     if (residual.diagonal().real().maxCoeff() < kRoundingGain * series.least_variance()) {
       best.exact_lags = std::max(lags, 1);
     }
-    const double regressors = lags * channels,
-                 freedom = std::max(1.0, places - regressors - outputs);
-    const double misfit =
+    best.misfits[lags] =
         outputs == 1 ? std::log(std::real(residual(0))) : log_determinant(square_root(residual, 0));
-    const double criterion = misfit + std::min(burstiness, kMostPenalty) * std::log(places) *
-                                          regressors * outputs / freedom;
-    if (lags == most) fullest = misfit;
-    if (criterion < least) {
-      least = criterion, best.lags = lags;
-      const double spare = (most - lags) * channels * outputs * series.inflation() * burstiness;
-      best.has_tail = (misfit - fullest) * (places - most * channels) >
-                      spare + kTailDeviations * std::sqrt(2 * spare);
-    }
     if (lags == 0) break;
     const auto oldest = predicted.middleCols((lags - 1) * channels, channels);
     for (int k = 0; k < channels; ++k) {
@@ -59,12 +53,37 @@ Memory<S> find_memory(LaggedProducts<S>& products, int most, double burstiness) 
         residual.col(j) += Eigen::numext::conj(oldest(j, k)) * oldest.col(k);
     }
   }
-  Matrix<S> reordered = Matrix<S>::Zero(root.rows(), outputs);
-  reordered.bottomRows(outputs).setIdentity();
-  divide_by_adjoint_root(root, reordered);
-  best.whitener.resize(root.rows(), outputs);
-  best.whitener(order, Eigen::all) = reordered;
+  best.choose_lags(series, burstiness);
+  best.root = std::move(root);
   return best;
+}
+
+template <class S>
+Matrix<S> Memory<S>::whitener(const Series<S>& series) const {
+  Matrix<S> reordered = Matrix<S>::Zero(root.rows(), series.outputs), ordered = reordered;
+  reordered.bottomRows(series.outputs).setIdentity();
+  divide_by_adjoint_root(root, reordered);
+  ordered(newest_first(static_cast<int>(misfits.size()) - 1, series.channels()), Eigen::all) =
+      reordered;
+  return ordered;
+}
+
+template <class S>
+void Memory<S>::choose_lags(const Series<S>& series, double burstiness) {
+  const int most = static_cast<int>(misfits.size()) - 1;
+  const int channels = series.channels(), outputs = series.outputs;
+  const double places = static_cast<double>(series.places(most + 1));
+  const double penalty = std::min(burstiness, kMostPenalty) * std::log(places);
+  double least = INFINITY;
+  for (int tried = most; tried >= 0; --tried) {
+    const double regressors = tried * channels,
+                 freedom = std::max(1.0, places - regressors - outputs);
+    const double criterion = misfits[tried] + penalty * regressors * outputs / freedom;
+    if (criterion < least) least = criterion, lags = tried;
+  }
+  const double spare = (most - lags) * channels * outputs * series.inflation() * burstiness;
+  has_tail = (misfits[lags] - misfits[most]) * (places - most * channels) >
+             spare + kTailDeviations * std::sqrt(2 * spare);
 }
 
 // The variance of a lagged product is the mean product of the innovations' powers at nearby times.
@@ -98,6 +117,7 @@ double measure_burstiness(const Series<S>& series, const Matrix<S>& whitener) {
 }
 
 #define SGOT_INSTANTIATE(S)                                        \
+  template struct Memory<S>;                                       \
   template Memory<S> find_memory(LaggedProducts<S>&, int, double); \
   template double measure_burstiness(const Series<S>&, const Matrix<S>&);
 SGOT_FOR_REAL_AND_COMPLEX

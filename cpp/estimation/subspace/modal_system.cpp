@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "support/dense.hpp"
+
 namespace sgot {
 
 ModalSystem::ModalSystem(Route found_by, Eigen::Index outputs, Eigen::Index order)
@@ -64,6 +66,19 @@ void ModalSystem::mirror_pairs() {
     covariances.col(k + 1) = covariances.col(k).conjugate();
     peaks[k + 1] = peaks[k], errors[k + 1] = errors[k];
   }
+}
+
+Eigen::MatrixXcd times_complex(const Eigen::MatrixXd& a, const Eigen::MatrixXcd& b) {
+  Eigen::MatrixXd parts(b.rows(), 2 * b.cols());
+  parts.leftCols(b.cols()) = b.real(), parts.rightCols(b.cols()) = b.imag();
+  parts = times(a, parts);
+  Eigen::MatrixXcd product(a.rows(), b.cols());
+  product.real() = parts.leftCols(b.cols()), product.imag() = parts.rightCols(b.cols());
+  return product;
+}
+
+Eigen::MatrixXcd times_complex(const Eigen::MatrixXcd& a, const Eigen::MatrixXcd& b) {
+  return times(a, b);
 }
 
 bool is_drift(Complex exponent, Route route, Eigen::Index samples) {

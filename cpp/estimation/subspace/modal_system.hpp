@@ -64,6 +64,10 @@ int half_of_pair(Complex exponent) {
   return exponent.imag() > 0 ? 1 : -1;
 }
 
+// a b, at half the cost if `a` is real.
+Eigen::MatrixXcd times_complex(const Eigen::MatrixXd& a, const Eigen::MatrixXcd& b);
+Eigen::MatrixXcd times_complex(const Eigen::MatrixXcd& a, const Eigen::MatrixXcd& b);
+
 // Whether a record of this length cannot tell the mode from a trend.
 bool is_drift(Complex exponent, Route route, Eigen::Index samples);
 

@@ -5,9 +5,10 @@
 
 namespace sgot {
 
-// For the positive definite block Toeplitz matrix whose first block column is `lags`, by Whittle's
-// form of Levinson's recursion.
+// For the positive definite block Toeplitz matrix whose first block column is `lags`. In column k
+// of `wanted`, each block must be `factors[k]` times the next, which is at most 1 in size.
 template <class S>
-Matrix<S> solve_toeplitz(const Matrix<S>& lags, const Matrix<S>& wanted);
+Eigen::MatrixXcd solve_toeplitz(const Matrix<S>& lags, const Eigen::MatrixXcd& wanted,
+                                const Eigen::VectorXcd& factors);
 
 }  // namespace sgot

@@ -14,6 +14,8 @@ using Eigen::MatrixXcd;
 constexpr int kLongestFilter = 4096;
 // Levinson's recursion loses about the reciprocal of this to rounding.
 constexpr double kLeastRidge = 1e-9;
+// Of a column's squared length, outside the span of those before it.
+constexpr double kLeastOwnPart = 1e-3;
 
 // [tap][channel] by mode: `first` times the powers of `factors`, from the oldest or newest tap on.
 MatrixXcd geometric(const MatrixXcd& first, const Eigen::VectorXcd& factors, int taps,
@@ -31,48 +33,50 @@ MatrixXcd geometric(const MatrixXcd& first, const Eigen::VectorXcd& factors, int
   return columns;
 }
 
-// The covariances at the first `taps` lags, one below the other, after `metric` is applied.
+// Writes `columns` as frame times metric, where the frame is orthonormal. Cholesky's way is several
+// times faster, and is as good for columns that are far from dependent.
 template <class S>
-Matrix<S> lagged_covariances(LaggedProducts<S>& products, const Matrix<S>& metric, int taps) {
-  const Index outputs = metric.rows();
-  const Matrix<S> after = times_adjoint(products.sums(taps), metric) / products.series().samples();
-  const Matrix<S> both =
-      times(metric, Eigen::Map<const Matrix<S>>(after.data(), outputs, taps * outputs));
-  return Eigen::Map<const Matrix<S>>(both.data(), taps * outputs, outputs);
+void orthonormalise(const Matrix<S>& columns, Matrix<S>& frame, Matrix<S>& metric) {
+  const Index count = columns.cols();
+  Matrix<S> root = Matrix<S>::Zero(count, count);
+  frame = columns.adjoint();
+  add_square<S>(root, frame);
+  const Eigen::ArrayXd squares = root.diagonal().real();
+  if (factorise(root) && (root.diagonal().array().abs2() > kLeastOwnPart * squares).all()) {
+    metric = root.template triangularView<Eigen::Lower>().adjoint();
+    divide_by_root(root, frame);
+    frame.adjointInPlace();
+    return;
+  }
+  const Qr<S> qr(columns);
+  metric = qr.r();
+  frame = qr.q_times(Matrix<S>::Identity(metric.rows(), metric.rows()));
 }
 
 template <class S>
 MatrixXcd filters(const ModalSystem& system, LaggedProducts<S>& products, const Matrix<S>& metric,
-                  const Window& window, double ridge, Job& job) {
+                  const Window& window, double ridge) {
   const int outputs = static_cast<int>(metric.rows()), order = system.order();
   const int taps = std::min(window.taps, std::max(1, kLongestFilter / outputs));
-  LaggedProducts<S> strided(products.series(), job, window.stride);
-  Matrix<S> lags = lagged_covariances(window.stride == 1 ? products : strided, metric, taps);
+  LaggedProducts<S> strided = products.strided(window.stride);
+  Matrix<S> lags =
+      transformed_lags<S>((window.stride == 1 ? products : strided).sums(taps), metric) /
+      products.series().samples();
   lags.diagonal().array() += std::max(ridge, kLeastRidge) * taps * std::real(lags.trace());
 
   // A state's covariance with earlier samples falls off by its multiplier. Growth has no such law.
   const Eigen::VectorXcd factors = system.exponents.unaryExpr([&](Complex exponent) {
     return std::exp(Complex(-std::abs(exponent.real()), -exponent.imag()) * (1.0 * window.stride));
   });
-  const MatrixXcd wanted = geometric(times(as_complex(metric), system.covariances), factors, taps,
-                                     std::vector<bool>(order, true));
+  // The lower half of a pair is left to `mirror`.
+  const std::vector<int> solved =
+      system.modes_where([&](int k) { return half_of_pair<S>(system.exponents[k]) >= 0; });
+  const Eigen::VectorXcd own_factors = factors(solved);
+  const MatrixXcd wanted = geometric(times_complex(metric, system.covariances(Eigen::all, solved)),
+                                     own_factors, taps, std::vector<bool>(solved.size(), true));
+  const MatrixXcd newest = solve_toeplitz(lags, wanted, own_factors);
   MatrixXcd left = MatrixXcd::Zero(window.taps * outputs, order);
-  auto newest = left.bottomRows(wanted.rows());
-  if constexpr (kIsReal<S>) {
-    // A pair's two columns hold the real and the imaginary part of its upper half.
-    Eigen::MatrixXd parts = wanted.real();
-    for (int k = 0; k < order; ++k) {
-      if (half_of_pair<S>(system.exponents[k]) < 0) parts.col(k) = wanted.col(k - 1).imag();
-    }
-    parts = solve_toeplitz(lags, parts);
-    for (int k = 0; k < order; ++k) {
-      const int half = half_of_pair<S>(system.exponents[k]);
-      newest.col(k).real() = parts.col(k - (half < 0));
-      newest.col(k).imag() = half * parts.col(k + (half > 0));
-    }
-  } else {
-    newest = solve_toeplitz(lags, wanted);
-  }
+  for (Index k = 0; k < newest.cols(); ++k) left.col(solved[k]).tail(newest.rows()) = newest.col(k);
   return left;
 }
 
@@ -115,15 +119,13 @@ MatrixXcd right_vectors(const Eigen::VectorXcd& exponents, const MatrixXcd& shap
 template <class S>
 Modes eigenvectors(const ModalSystem& system, LaggedProducts<S>& products,
                    const Matrix<S>& loadings, const Eigen::VectorXd& units, const Window& window,
-                   double ridge, Job& job) {
+                   double ridge) {
   // Components are taken to an orthonormal frame in the channels, where angles are the same.
   Matrix<S> metric, frame;
   if (loadings.size() == 0) {
     metric = units.cast<S>().asDiagonal();
   } else {
-    const Qr<S> qr(units.cast<S>().asDiagonal() * loadings.topRows(units.size()));
-    metric = qr.r();
-    frame = qr.q_times(Matrix<S>::Identity(metric.rows(), metric.rows()));
+    orthonormalise<S>(units.cast<S>().asDiagonal() * loadings.topRows(units.size()), frame, metric);
   }
 
   Modes modes;
@@ -132,16 +134,17 @@ Modes eigenvectors(const ModalSystem& system, LaggedProducts<S>& products,
   if (system.route == Route::kDriven && products.series().inputs() > 0) {
     modes.left = soft_duals(modes.right, shapes, ridge);
   } else if (system.route == Route::kDriven) {
-    modes.left = filters(system, products, metric, window, ridge, job);
+    modes.left = filters(system, products, metric, window, ridge);
   } else {
     // Modes that the window cannot tell apart have no dual basis.
     modes.left = dual_basis(modes.right).value_or(modes.right);
   }
   for (MatrixXcd* side : {&modes.right, &modes.left}) {
     if (frame.size() > 0) {
-      const MatrixXcd taps = side->reshaped(frame.cols(), window.taps * system.order());
-      const MatrixXcd lifted = times(as_complex(frame), taps);
-      *side = lifted.reshaped(frame.rows() * window.taps, system.order());
+      // A new shape of the same size keeps the values in place.
+      side->resize(frame.cols(), window.taps * system.order());
+      *side = times_complex(frame, *side);
+      side->resize(frame.rows() * window.taps, system.order());
     }
     if constexpr (kIsReal<S>) mirror(system.exponents, *side);
   }
@@ -163,7 +166,7 @@ void remove_trends(Series<S>& series) {
 
 #define SGOT_INSTANTIATE(S)                                                             \
   template Modes eigenvectors(const ModalSystem&, LaggedProducts<S>&, const Matrix<S>&, \
-                              const Eigen::VectorXd&, const Window&, double, Job&);     \
+                              const Eigen::VectorXd&, const Window&, double);           \
   template void remove_trends(Series<S>&);
 SGOT_FOR_REAL_AND_COMPLEX
 #undef SGOT_INSTANTIATE

@@ -24,7 +24,7 @@ Eigen::MatrixXcd right_vectors(const Eigen::VectorXcd& exponents, const Eigen::M
 template <class S>
 Modes eigenvectors(const ModalSystem& system, LaggedProducts<S>& products,
                    const Matrix<S>& loadings, const Eigen::VectorXd& units, const Window& window,
-                   double ridge, Job& job);
+                   double ridge);
 
 // Takes from each trial the straight line that fits it best.
 template <class S>

@@ -1,7 +1,7 @@
 """Hands recordings to the core, a bounded batch at a time."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -25,6 +25,8 @@ _SLOW_PROBLEM = 700
 # Series are gathered or converted for the core this many values at a time.
 _CHUNK_VALUES = 1 << 23
 
+Report = Callable[[int], None]  # is told how many fits are done
+
 
 class _Chunk(NamedTuple):
     """As the core takes them. Series k owns the trials ``bounds[k]`` to ``bounds[k + 1]``."""
@@ -44,12 +46,15 @@ class Batches:
     errors: bool
     threads: int
 
+    def __post_init__(self) -> None:
+        self._fourier = map_for_core(self.recordings, self.recipe)
+        # Whether the core is given features, and not the samples.
+        self.lifts = self.recipe.features is not None and self._fourier is None
+
     def fit(self, progress: bool | None) -> Any:
         """The core's collection."""
         self._width = self.recordings.channels
-        self._fourier = map_for_core(self.recordings, self.recipe)
-        self._lifts = self.recipe.features is not None and self._fourier is None
-        if self._lifts:
+        if self.lifts:
             longest = self.recordings.trials[int(self.recordings.lengths().argmax())]
             features = next(lifted_pieces(longest[: self.recipe.span], self.recipe))
             self._width = features.shape[1]
@@ -58,6 +63,19 @@ class Batches:
         with serial_blas(), Progress(progress, len(self.recordings), "series") as bar:
             parts = [self._fit_part(part, bar) for part in self._parts()]
         return parts[0] if len(parts) == 1 else core.join(parts)
+
+    def fit_windows(
+        self, samples: Array, length: int, hop: int, report: Report
+    ) -> tuple[Any, Array, str]:
+        """Each window of `samples`, as the first series would be fitted. It must need no lifting.
+
+        Gives the core's collection, the windows that are not in it, and what the first one lacks.
+        """
+        kernel = core.fit_windows_complex if samples.dtype.kind == "c" else core.fit_windows_real
+        threads = min(self.threads, (len(samples) - length) // hop + 1)
+        data = samples, [0, len(samples)], [0, 1], self.quality[:, :1]
+        with serial_blas():
+            return self._call(kernel, data, length, threads, report, length, hop)
 
     def _parts(self) -> Iterator[slice]:
         """Runs of series that are small enough to copy, yet keep every thread busy."""
@@ -71,7 +89,7 @@ class Batches:
         if isinstance(recordings.trials, list):
             is_complex = [trial.dtype.kind == "c" for trial in recordings.trials]
             kinds += np.logical_or.reduceat(is_complex, recordings.bounds[:-1])
-        if self._lifts:
+        if self.lifts:
             kinds = np.where(sizes > LARGEST_LIFT, 2 + np.arange(len(sizes)), kinds)
         ends, start = np.cumsum(sizes), 0
         for end in [*(np.flatnonzero(np.diff(kinds)) + 1).tolist(), len(recordings)]:
@@ -85,7 +103,7 @@ class Batches:
         recipe = self.recipe
         bounds = self.recordings.bounds[part.start : part.stop + 1]
         trials, bounds = self.recordings.trials[bounds[0] : bounds[-1]], bounds - bounds[0]
-        if recipe.features is None or not self._lifts:
+        if recipe.features is None or not self.lifts:
             return _Chunk(trials, bounds)
         # A user's map may not be safe to call from several threads.
         threads = self.threads if recipe.features.is_builtin else 1
@@ -126,36 +144,43 @@ class Batches:
         else:
             samples = trials[0] if len(trials) == 1 else np.concatenate(trials)
             edges = np.cumsum([0, *map(len, trials)])
-        settings = self._settings()
-        dim, longest = samples.shape[1] * settings.window, int(np.diff(edges[bounds]).max())
-        size = _check_size(dim, longest, min(self.threads, len(bounds) - 1))
-        if self.recipe.rank is not None:
-            settings.rank = min(self.recipe.rank, _LARGEST_PROBLEM if settings.identifies else size)
         kernel = core.fit_complex if samples.dtype.kind == "c" else core.fit_real
-        abandoned = False
-
-        def report(done: int) -> None:
-            if abandoned:
-                raise KeyboardInterrupt
-            bar(part.start + done)
-
-        def run(_: None) -> Any:
-            quality = self.quality[:, part]
-            return kernel(samples, edges, bounds, quality, settings, self.threads, report)
-
+        data = samples, edges, bounds, self.quality[:, part]
+        longest, threads = int(np.diff(edges[bounds]).max()), min(self.threads, len(bounds) - 1)
         try:
-            (fitted,) = map_in_threads(run, [None], 1, slow=size > _SLOW_PROBLEM)
+            fitted = self._call(kernel, data, longest, threads, lambda done: bar(part.start + done))
         except core.BadItem as error:
             index, _, cause = error.args
             subject = self.recordings.label(part.start + index)
             if self.recipe.features is not None:
                 subject += ", in features,"
             raise ValueError(f"{subject} {cause}") from None
-        finally:
-            abandoned = True
         if part.stop < len(self.recordings):
             bar(part.stop)
         return fitted if basis is None else in_all_features(fitted, basis)
+
+    def _call(
+        self, kernel: Any, data: Any, longest: int, threads: int, report: Report, *more: int
+    ) -> Any:
+        """`data` are the kernel's first arguments, and `longest` is the most samples in a fit."""
+        settings = self._settings()
+        size = _check_size(data[0].shape[1] * settings.window, longest, threads)
+        if self.recipe.rank is not None:
+            settings.rank = min(self.recipe.rank, _LARGEST_PROBLEM if settings.identifies else size)
+        abandoned = False
+
+        def poll(done: int) -> None:
+            if abandoned:
+                raise KeyboardInterrupt
+            report(done)
+
+        def run(_: None) -> Any:
+            return kernel(*data, settings, threads, poll, *more)
+
+        try:
+            return map_in_threads(run, [None], 1, slow=size > _SLOW_PROBLEM)[0]
+        finally:
+            abandoned = True
 
 
 def _check_size(dim: int, samples: int, threads: int) -> int:

@@ -1,6 +1,7 @@
 """Where the windows of long records lie. The code calls them segments, since a fit has a window."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Self
 
@@ -27,6 +28,7 @@ class Segments:
 
     source: Recordings
     length: int
+    hop: int
     trials: Array  # that each lies in
     offsets: Array  # of its first sample within that trial
 
@@ -39,15 +41,16 @@ class Segments:
                 f"{source.label(series)} has {longest[series]:,} samples in a row, fewer than a "
                 f"window of {length:,}"
             )
-        offsets = [np.arange(0, size - length + 1, min(hop, size)) for size in source.lengths()]
+        hop = min(hop, int(longest.max()))
+        offsets = [np.arange(0, size - length + 1, hop) for size in source.lengths()]
         trials = np.repeat(np.arange(len(offsets)), [len(each) for each in offsets])
-        return cls(source, length, trials, np.concatenate(offsets))
+        return cls(source, length, hop, trials, np.concatenate(offsets))
 
     def __len__(self) -> int:
         return len(self.offsets)
 
     def __getitem__(self, chosen: slice | Array) -> "Segments":
-        return Segments(self.source, self.length, self.trials[chosen], self.offsets[chosen])
+        return replace(self, trials=self.trials[chosen], offsets=self.offsets[chosen])
 
     def series(self) -> Array:
         return np.searchsorted(self.source.bounds, self.trials, side="right") - 1
@@ -61,9 +64,24 @@ class Segments:
         one = self[index : index + 1]
         return f"the window at sample {one.starts()[0]} of {self.source.label(one.series()[0])}"
 
-    def by_trial(self) -> list[slice]:
+    def runs(self, most: int) -> list[slice]:
+        """Of at most this many segments, which lie in one trial."""
         edges = [0, *(np.flatnonzero(np.diff(self.trials)) + 1).tolist(), len(self)]
-        return [slice(begin, end) for begin, end in pairwise(edges)]
+        return [
+            slice(first, min(first + most, end))
+            for begin, end in pairwise(edges)
+            for first in range(begin, end, most)
+        ]
+
+    def samples(self) -> Array:
+        """A view of all that they cover, for segments of one trial."""
+        return self.source.trials[self.trials[0]][self.offsets[0] : self.offsets[-1] + self.length]
+
+    def count_values(self, holds: Callable[[Array], Array]) -> Array:
+        """For how many of its values the test holds, in each segment of one trial."""
+        places = np.flatnonzero(holds(self.samples()))
+        edges = (self.offsets - self.offsets[0] + [[0], [self.length]]) * self.source.channels
+        return np.diff(np.searchsorted(places, edges), axis=0)[0]
 
     def recordings(self) -> Recordings:
         """Views of the samples."""

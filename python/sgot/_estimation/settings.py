@@ -92,6 +92,8 @@ def _choose_recipe(
         # Only the regression needs the window to fit into every trial.
         if regresses or settings["is_short"]:
             span = min(span, int(lengths.min()) - 3)
+        if features is not None and not regresses:  # a past and a future window must fit
+            span = min(span, (int(recordings.longest().min()) - 3) // 2)
         settings["window"], settings["stride"] = default_taps(
             recordings.trials,
             _of_trials(recordings, clock.paces),
@@ -131,7 +133,9 @@ def _typical_deviations(recordings: Recordings, channels: int) -> tuple[float, .
     deviations = np.sort([_deviations(recordings.trials[k][:, :channels]) for k in chosen], axis=0)
     # The zeros come first, so the median of the others lies between these two places.
     middle = (len(deviations) - 1 + (deviations[:-1] == 0).sum(axis=0)) / 2
-    low, high = (deviations[way(middle).astype(int), range(channels)] for way in (np.floor, np.ceil))
+    low, high = (
+        deviations[way(middle).astype(int), range(channels)] for way in (np.floor, np.ceil)
+    )
     return tuple(np.where(high > 0, low / 2 + high / 2, 1.0).tolist())
 
 

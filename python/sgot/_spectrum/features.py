@@ -144,11 +144,14 @@ def _fitted(transformer: Any, sample: Array) -> Any:
 
 def _draw_fourier_map(settings: GaussianFeatures, sample: Array) -> FourierMap:
     count = checks.count("count", settings.count)
+    centre = sample.mean(axis=0)
     if settings.bandwidth is None:
-        size = np.abs(sample).max() or 1.0
-        bandwidth = size * (np.sqrt((sample / size).var(axis=0).sum()) or 1.0)
+        size = max(sample.max(), -sample.min()) or 1.0
+        moved = sample - centre
+        moved /= size  # so that no square overflows
+        bandwidth = size * (np.sqrt(np.vdot(moved, moved) / len(sample)) or 1.0)
     else:
         bandwidth = checks.positive("bandwidth", settings.bandwidth)
     random = np.random.default_rng(settings.random_state)
     frequencies = random.standard_normal((sample.shape[1], count)) / bandwidth
-    return FourierMap(sample.mean(axis=0), frequencies, random.uniform(0, 2 * np.pi, count))
+    return FourierMap(centre, frequencies, random.uniform(0, 2 * np.pi, count))

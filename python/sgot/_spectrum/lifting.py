@@ -20,9 +20,10 @@ def _windows(trial: Array, recipe: Recipe) -> Array:
 
 def _flatten(windows: Array, recipe: Recipe) -> Array:
     states = windows.astype(complex if windows.dtype.kind == "c" else float, order="C")
+    states = states.reshape(len(windows), -1)
     if recipe.scales is not None:
-        states /= recipe.scales
-    return states.reshape(len(windows), -1)
+        states /= np.tile(recipe.scales, recipe.window)
+    return states
 
 
 def any_complex(trials: Sequence[Array] | Array) -> bool:
