@@ -1,8 +1,10 @@
-"""`fit_many`, per series, against the textbook recipe and other libraries."""
+"""`fit_many`, per series, against the textbook recipe and other libraries; and `fit_windows`."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 import modes
 import peers
@@ -36,6 +38,11 @@ DEFAULT_CASES = [
     ("driven", (5000, 24, 6, 0.5)),
 ]
 _SERIES = 64
+# (series, length, channels)
+GAUSSIAN_CASES = [(200, 250, 2), (50, 500, 1), (10, 5000, 1), (20, 1000, 6), (10, 2000, 32)]
+# (channels, oscillations)
+WINDOW_CASES = [(1, 1), (1, 3), (2, 2), (3, 3), (4, 3), (6, 4), (8, 3), (8, 6)]
+_RECORD, _LENGTH, _HOP = 260_000, 4000, 400
 LIBRARIES = peers.kooplearn_fit, peers.pydmd_fit, peers.deeptime_fit
 
 
@@ -127,3 +134,44 @@ def _time_default(settings: Settings, kind: str, case: tuple) -> Row:
 def default_fits(settings: Settings) -> Iterator[Row]:
     for kind, case in DEFAULT_CASES[:1] if settings.quick else DEFAULT_CASES:
         yield _time_default(settings, kind, case)
+
+
+def gaussian_fits(settings: Settings) -> Iterator[Row]:
+    for count, length, channels in GAUSSIAN_CASES[:1] if settings.quick else GAUSSIAN_CASES:
+        seeds = range(settings.size(count, 2))
+        series = np.array([modes.driven(length, channels, 2, 0.1, seed)[0] for seed in seeds])
+        job = partial(sgot.fit_many, series, features="gaussian", threads=1)
+        yield Row(f"{count} of ({length:,}, {channels})", settings.best_time(job) / len(series))
+
+
+def _mean_miss(spectra: sgot.Spectra, truth: np.ndarray) -> float:
+    """From each true eigenvalue to the nearest that was found, in its own decay rates."""
+    misses = [np.abs(each.eigenvalues[:, None] - truth).min(axis=0) for each in spectra]
+    return float(np.mean(misses / -truth.real))
+
+
+def _time_windows(settings: Settings, channels: int, oscillations: int) -> Row:
+    size = settings.size(_RECORD, 2 * _LENGTH)
+    record, truth = modes.driven(size, channels, oscillations, 0.2, channels + oscillations)
+    cut = sliding_window_view(record, _LENGTH, axis=0)[::_HOP].swapaxes(1, 2).copy()
+    together = partial(sgot.fit_windows, record, length=_LENGTH, hop=_HOP, threads=1)
+    apart = partial(sgot.fit_many, cut, threads=1)
+    ours, peak = with_peak_memory(together)
+    separate, seconds = sgot.fit_many(cut, like=ours), settings.best_time(together)
+    singly = settings.best_time(lambda: [sgot.fit(window) for window in cut])
+    errors = _mean_miss(ours, truth) / _mean_miss(separate, truth)
+    figures = {
+        "over `fit_many`": Figure(settings.best_time(apart) / seconds, 2),
+        "over a loop of `fit`": Figure(singly / seconds, 2),
+        "equal to a separate fit": Figure(
+            100 * np.mean(sgot.paired(ours, separate) < 1e-8), unit="%"
+        ),
+        "error over theirs": Figure(errors, 1.05, True),
+    }
+    case = modes.describe(_LENGTH, channels, oscillations, 0.2)
+    return Row(case, seconds / len(cut), peak_mb=peak, figures=figures)
+
+
+def windows(settings: Settings) -> Iterator[Row]:
+    for case in WINDOW_CASES[:1] if settings.quick else WINDOW_CASES:
+        yield _time_windows(settings, *case)

@@ -34,7 +34,9 @@ def share_equal(windows, x, length, **options):
 
 def forced():
     force = np.random.default_rng(1).standard_normal(6000)
-    return np.c_[force, systems.respond(TRUTH[0], 1, force).real] + 0.1 * np.random.default_rng(2).standard_normal((6000, 2))
+    return np.c_[force, systems.respond(TRUTH[0], 1, force).real] + 0.1 * np.random.default_rng(
+        2
+    ).standard_normal((6000, 2))
 
 
 def spoiled():

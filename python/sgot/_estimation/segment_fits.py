@@ -16,11 +16,13 @@ from sgot._recordings.resampling import choose_rates
 from sgot._spectrum.packed import DT_TOLERANCE
 from sgot._support.aliases import Array
 from sgot._support.progress import Progress
+from sgot._support.resources import require_memory
 
 # The embedding is chosen on this many segments, spread over the record, and on fewer long ones.
 _MOST_EXAMPLES, _FEWEST_EXAMPLES = 256, 16
 # What may be copied at once, and the segments that keep many threads busy whatever their size.
 _VALUES_AT_ONCE, _SHORTEST_RUN, _LONGEST_RUN = 1 << 23, 64, 1 << 14
+_BYTES_OF_A_SPECTRUM = 500  # at the least, beside the two vectors of one mode
 
 
 class SegmentFits:
@@ -38,6 +40,11 @@ class SegmentFits:
         self._runs = segments.runs(min(max(most, _SHORTEST_RUN), _LONGEST_RUN))
         self._present = np.concatenate([_count_present(segments[run]) for run in self._runs])
         self.recipe = self._plan(self._examples(), options | {"fs": None}).recipe
+        require_memory(
+            len(segments) * (_BYTES_OF_A_SPECTRUM + 16 * self.recipe.window * self.recipe.channels),
+            f"Keeping {len(segments):,} windows",
+            "Raise hop.",
+        )
         self._options: FitOptions = {"like": self.recipe, "errors": options.get("errors")}
 
     def run(self) -> Any:
