@@ -60,7 +60,7 @@ std::optional<ModalSystem> follow_plan(LaggedProducts<S>& products, const Plan& 
   if (products.series().outputs != plan.outputs) return std::nullopt;
   if (!plan.start) return on_scales<S>(products, plan.scales, with_errors, job);
   std::optional<ModalSystem> free = polish_free_decay(products.series(), *plan.start, job);
-  if (free && free->order() != plan.start->order()) free.reset();
+  if (free && free->order() != plan.start->order()) return std::nullopt;
   return free;
 }
 
