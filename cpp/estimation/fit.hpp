@@ -21,7 +21,7 @@ struct FitSettings {
 
   // The rest is for identification. The channels are the outputs, the inputs and the carried ones.
   int inputs = 0, carried = 0;
-  int feature_span = 0;  // the samples behind each row of features; 0 without features
+  int feature_span = 0;               // the samples behind each row of features; 0 without features
   std::optional<FourierMap> fourier;  // with it, real samples hold the carried channels alone
   double slowest = 0, fastest = INFINITY;  // the band, in radians per sample
   std::vector<double> scales;  // divide the outputs where angles are measured; empty for none
