@@ -25,6 +25,8 @@ SECTIONS = {
     "recordings": "modes",
     "default_fits": "estimation",
     "fitting": "estimation",
+    "gaussian_fits": "estimation",
+    "windows": "estimation",
     "reading": "reading",
     "mixed_rates": "reading",
     "neighbours": "real_data",

@@ -130,7 +130,9 @@ def _filter(findings: Findings, exponents: Array, trials: list[Array], span: int
     noise = np.maximum(findings.noise, _LEAST_NOISE)
     moving = slice(levels.shape[1], len(exponents) - findings.drifts)
     drive = np.zeros((len(exponents), len(exponents)), complex)
-    drive[moving, moving] = findings.drive
+    # Rounding can leave a nearly clean record's drive indefinite, on which the filter diverges.
+    variances, axes = np.linalg.eigh(findings.drive)
+    drive[moving, moving] = axes * variances.clip(0) @ axes.conj().T
     memory = max(_WINDOWS_REMEMBERED * span, _LEAST_REMEMBERED)
     clearness = (np.abs(findings.shapes) ** 2 / noise[:, None]).sum(axis=0)
     wander = 1 / (memory**2 * np.maximum(clearness, _LEAST_NOISE))
