@@ -1,0 +1,1 @@
+"""Finding where one long record changes."""
