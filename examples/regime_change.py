@@ -1,40 +1,35 @@
-"""Finding where one long signal changes its dynamics, by comparing neighbouring windows."""
+"""Finding when a vibrating structure loses stiffness, and when it then gains damping."""
 
 import matplotlib.pyplot as plt
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import lfilter
 
 import sgot
 
-FS, CHANGE, WIDTH, HOP = 50, 7000, 1000, 50
+FS, LENGTH = 50, 2000
+# The seconds that each regime lasts, and the frequency and damping ratio of its upper mode.
+REGIMES = [(300, 9.0, 0.01), (250, 8.6, 0.01), (250, 8.6, 0.04)]
 random = np.random.default_rng(0)
 
 
-def resonance(frequency, samples):
-    """Noise that rings at a frequency, with unit variance."""
-    pole = 0.98 * np.exp(2j * np.pi * frequency / FS)
-    ringing = lfilter([1], np.poly([pole, pole.conjugate()]), random.standard_normal(samples))
-    return ringing / ringing.std()
+def resonance(seconds, frequency, damping):
+    """The response of one mode to random forcing."""
+    pole = np.exp(2 * np.pi * frequency / FS * (-damping + 1j))
+    return lfilter([1], np.poly([pole, pole.conjugate()]), random.standard_normal(seconds * FS))
 
 
-signal = np.concatenate([resonance(4.0, CHANGE), resonance(5.0, 5000)])
-windows = sgot.fit_many(sliding_window_view(signal, WIDTH)[::HOP], fs=FS, window=12, rank=2)
+upper = np.concatenate([resonance(*regime) for regime in REGIMES])
+lower = resonance(len(upper) // FS, 3.0, 0.02)
+sensors = np.column_stack([0.3 * lower + upper, 0.5 * lower - upper])
+sensors += random.normal(0, 0.2, sensors.shape)
 
-# Each window against the one that starts where it ends.
-lag = WIDTH // HOP
-scores = sgot.paired(windows[:-lag], windows[lag:])
-boundaries = (WIDTH + HOP * np.arange(len(scores))) / FS
-# The peak is as wide as a window, so take its middle.
-found = np.median(boundaries[scores > scores.max() / 2])
-print(f"change found at {found:.1f} s; it is at {CHANGE / FS:.1f} s")
-assert abs(found - CHANGE / FS) < 5
+changes = sgot.change_points(sensors)
+print(f"changes found at {changes / FS} s; they are at 300 and 550 s")
+np.testing.assert_allclose(changes / FS, [300, 550], atol=5)
+for regime in np.split(sensors, changes):
+    print(sgot.fit(regime, fs=FS).modes(), end="\n\n")
 
-figure, axes = plt.subplots(2, sharex=True, figsize=(9, 4), layout="constrained")
-axes[0].plot(np.arange(len(signal)) / FS, signal, linewidth=0.3)
-axes[0].set_ylabel("signal")
-axes[1].plot(boundaries, scores)
-axes[1].axvline(CHANGE / FS, color="k", linestyle=":", label="true change")
-axes[1].set(xlabel="time (s)", ylabel="distance across")
-axes[1].legend()
-figure.savefig("regime_change.png", dpi=80)
+windows = sgot.fit_windows(sensors, length=LENGTH, hop=LENGTH // 4, fs=FS)
+figure, ax = plt.subplots(figsize=(7, 3.2), layout="constrained")
+sgot.plot.modes_over_time(windows, changes, ax=ax, length=LENGTH)
+figure.savefig("regime_change.png", dpi=120)
