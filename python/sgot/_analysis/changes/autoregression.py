@@ -42,11 +42,15 @@ def whitening(moments: Array, channels: int, samples: int) -> Array:
     lags = min(most_lags(samples, channels), (len(moments) - 1) // channels - 1)
 
     def used(order: int) -> Array:
-        return np.r_[: 1 + order * channels, len(moments) - channels : len(moments)]
+        places = np.arange(1 + (order + 1) * channels)
+        places[-channels:] += len(moments) - len(places)
+        return places
 
     def factor(order: int) -> Array:
-        part = moments[np.ix_(used(order), used(order))]
-        return np.linalg.cholesky(part + np.diag(RIDGE * (1 + np.diag(part))))
+        places = used(order)
+        part = moments[places[:, None], places]
+        part.flat[:: len(part) + 1] += RIDGE * (1 + part.diagonal())
+        return np.linalg.cholesky(part)
 
     # What each lag explains of the present is a block of the factor's last rows.
     blocks = factor(lags)[-channels:, 1:].reshape(channels, lags + 1, channels).swapaxes(0, 1)
@@ -55,6 +59,7 @@ def whitening(moments: Array, channels: int, samples: int) -> Array:
     order = int(np.argmin(samples * np.linalg.slogdet(unexplained)[1] + penalties))
     # Opposite dynamics can cancel in a model of both, so there are always two regressors.
     order = min(lags, max(order, 2 if channels == 1 else 1))
-    rows = np.zeros((len(used(order)), len(moments)))
-    rows[:, used(order)] = np.linalg.inv(factor(order))
+    inverse = np.linalg.inv(factor(order))
+    rows = np.zeros((len(inverse), len(moments)))
+    rows[:, used(order)] = inverse
     return rows

@@ -7,7 +7,7 @@ import numpy as np
 from sgot._analysis.changes import autoregression
 from sgot._analysis.changes.autoregression import RIDGE, SAMPLES_PER_REGRESSOR
 from sgot._analysis.changes.record import block_means, leading_components
-from sgot._analysis.changes.steps import CHANCE, MARGIN
+from sgot._analysis.changes.steps import MARGIN
 from sgot._support.aliases import Array
 
 # The work grows with the cube of their number.
@@ -21,6 +21,8 @@ _TAIL_DEGREES = 8
 # Each side of a split is cut into this many parts, to see what cutting gains without a change.
 _SIDE_PARTS = 4
 _SIDE_SAMPLES_PER_REGRESSOR = 4
+# Chow's law is nearly exact where it is used, so its test needs less caution than that for steps.
+_SPLIT_CHANCE = 1e-4
 # In samples. It keeps a part solvable in which a channel stands still.
 _PRIOR = 1e-3
 _SAMPLES_EXAMINED, _LAGS_EXAMINED = 1 << 15, 1024
@@ -75,7 +77,7 @@ class Pooled(NamedTuple):
         further = self._explained(np.diff(sums[edges.astype(int)], axis=0)).sum() - gains.max()
         expected = 2 * (_SIDE_PARTS - 1) * degrees
         gain = gains.max() / max(1, (further - np.sqrt(2 * expected)) / expected)
-        return np.sqrt(max(0, gain - degrees) / (chdtri(degrees, CHANCE) - degrees)), row
+        return np.sqrt(max(0, gain - degrees) / (chdtri(degrees, _SPLIT_CHANCE) - degrees)), row
 
     def _explained(self, sums: Array) -> Array:
         """How much of the errors each part's own past explains, as a chi-squared statistic."""

@@ -8,7 +8,7 @@ from sgot._support.aliases import Array
 MARGIN = 4
 # A test fires when chance would give as much this rarely at any one place. A record takes some
 # hundred tests, each at dozens of places, and a few stationary records in a hundred then fail one.
-CHANCE = 1e-5
+_CHANCE = 1e-5
 # This many values at either extreme are pulled in to the next, so that they make no step alone.
 _OUTLIERS = 2
 # A correlation r about a fitted mean is too low by (1 + 3 r) / n, and about a step by more.
@@ -26,7 +26,7 @@ def clearest_step(traces: Array) -> tuple[float, int]:
 def steps_of(traces: Array, *, may_drift: bool = False) -> tuple[Array, Array]:
     """For each column, the strength of its clearest step, and the row at which that begins.
 
-    A strength of 1 is the t-statistic that `CHANCE` asks for. With `may_drift`, the step must
+    A strength of 1 is the t-statistic that `_CHANCE` asks for. With `may_drift`, the step must
     stand out from a line.
     """
     from scipy.special import stdtrit
@@ -49,7 +49,7 @@ def steps_of(traces: Array, *, may_drift: bool = False) -> tuple[Array, Array]:
     correlation = correlation.clip(0, _MOST_CORRELATION)
     degrees = rows - 2 - may_drift
     sizes = np.abs(height) / np.sqrt(energy / degrees * (1 + correlation) / (1 - correlation))
-    return sizes / -stdtrit(degrees, CHANCE / columns), places[best]
+    return sizes / -stdtrit(degrees, _CHANCE / columns), places[best]
 
 
 def _about_background(values: Array, may_drift: bool) -> Array:
