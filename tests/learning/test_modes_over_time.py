@@ -40,6 +40,7 @@ def test_noise_has_no_modes_to_show():
     ax = sgot.plot.modes_over_time(windows)
     ax.figure.draw_without_rendering()
     assert len(ax.collections[0].get_offsets()) == 0
+    assert ax.get_xlim()[0] <= 0 < 1000 <= ax.get_xlim()[1]
 
 
 def test_refusals():

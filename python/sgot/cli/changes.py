@@ -20,7 +20,7 @@ _PICTURES = ".png", ".pdf", ".svg"
 _MOST_PANELS = 12
 _PANEL_INCHES, _DOTS_PER_INCH = (7, 3), 200
 # A plotted window is this part of its record, but long enough to show a mode.
-_WINDOWS_END_TO_END, _SHORTEST_WINDOW, _HOPS_IN_A_WINDOW = 30, 64, 4
+_WINDOWS_END_TO_END, _SHORTEST_WINDOW, _HOPS_IN_A_WINDOW = 12, 100, 8
 
 
 class _Result(NamedTuple):

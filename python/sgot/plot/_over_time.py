@@ -84,6 +84,9 @@ def modes_over_time(
         defaults["c"] = np.maximum(100 * damping, np.finfo(float).eps)
         defaults["norm"] = LogNorm(style.pop("vmin", least), style.pop("vmax", most))
     dots = ax.scatter(times[owners], frequencies, **(defaults | style))
+    # Windows without modes leave no mark, but their time still belongs on the axis.
+    ax.update_datalim(np.column_stack([times, times]), updatey=False)
+    ax.autoscale_view()
     if shows_damping:
         bar = ax.figure.colorbar(dots, ax=ax, label="damping ratio (%)", extend="min", pad=0.02)
         bar.ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
