@@ -8,6 +8,8 @@ from importlib import import_module
 from typing import Any
 
 from sgot._analysis.barycenter import barycenter, interpolate
+from sgot._analysis.changes.change_points import change_points
+from sgot._analysis.groups import GroupTest, group_test
 from sgot._distance.batches import cost_matrices, paired, pairwise
 from sgot._distance.match import Match, match
 from sgot._distance.mode_changes import ModeChanges
@@ -31,6 +33,7 @@ from sgot._spectrum.spectrum import Spectrum
 __all__ = [
     "FitOptions",
     "GaussianFeatures",
+    "GroupTest",
     "Match",
     "ModeChanges",
     "ModeTable",
@@ -42,12 +45,14 @@ __all__ = [
     "Spectra",
     "Spectrum",
     "barycenter",
+    "change_points",
     "cost_matrices",
     "cost_matrix",
     "distance",
     "fit",
     "fit_many",
     "fit_windows",
+    "group_test",
     "interpolate",
     "load",
     "match",

@@ -11,6 +11,7 @@ import click
 
 import sgot as library
 from sgot._distance.options import GRASSMANN_METRICS
+from sgot.cli.changes import changes
 from sgot.cli.files import writers
 from sgot.cli.fitting import fit, modes
 from sgot.cli.matching import match
@@ -46,6 +47,7 @@ def sgot() -> None:
 sgot.add_command(fit)
 sgot.add_command(modes)
 sgot.add_command(match)
+sgot.add_command(changes)
 
 
 @sgot.command()
