@@ -1,16 +1,20 @@
 """Single precision, the screened search, paired jobs and symmetric systems, over double."""
 
 import math
+import os
 from collections.abc import Iterator
 from functools import partial
+from unittest import mock
 
 import numpy as np
 from scipy.linalg import block_diag
+from threadpoolctl import threadpool_limits
 
 import archive
 import sgot
 from distances import describe, item, pack, pot_row
-from harness import Figure, Row, Settings
+from harness import Figure, Row, Settings, in_fresh_process
+from sgot._native.core import AVAILABLE
 from sgot.datasets import random_operators
 
 ALONE = {"threads": 1, "progress": False}
@@ -59,6 +63,17 @@ def precision(settings: Settings) -> Iterator[Row]:
         spectra = sgot.fit_many(np.concatenate(list(windows)), time_axis=1, progress=False)
         ranks = f"ranks {spectra.ranks.min()} to {spectra.ranks.max()}"
         yield _compare(settings, f"{name}, d={spectra.dim}, {ranks}", spectra, False)
+
+
+def _all_rows(settings: Settings) -> list[Row]:
+    with threadpool_limits(1):
+        return list(precision(settings))
+
+
+def precision_avx2(settings: Settings) -> Iterator[Row]:
+    if "avx2" in AVAILABLE:
+        with mock.patch.dict(os.environ, SGOT_INSTRUCTION_SET="avx2"):
+            yield from in_fresh_process(_all_rows, settings)
 
 
 def _rings(count: int, dim: int, detuning: float, shared: bool) -> sgot.Spectra:

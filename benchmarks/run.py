@@ -18,6 +18,7 @@ SECTIONS = {
     "irregular": "distances",
     "shapes": "distances",
     "precision": "precision",
+    "precision_avx2": "precision",
     "symmetric": "precision",
     "free_decays": "modes",
     "driven_systems": "modes",

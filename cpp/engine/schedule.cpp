@@ -33,9 +33,9 @@ double mean_columns(const Members& members) {
 // The numbers from `begin` to `end`, sorted by key. It counts, since keys are few.
 template <class Key>
 std::vector<Index> order_by(Index begin, Index end, Key key) {
-  std::vector<std::uint64_t> keys(end - begin);
+  std::vector<decltype(key(0))> keys(end - begin);
   for (Index k = begin; k < end; ++k) keys[k - begin] = key(k);
-  std::map<std::uint64_t, Index> places;
+  std::map<decltype(key(0)), Index> places;
   std::vector<Index*> counters(keys.size());
   for (std::size_t k = 0; k < keys.size(); ++k) ++*(counters[k] = &places[keys[k]]);
   Index taken = 0;
@@ -133,8 +133,7 @@ void Schedule::pair_up(Index task, Tiles& tiles) const {
   }
   const auto key_in = [](const Members& rows, const Members& columns) {
     return [&](Index k) {
-      return std::uint64_t{rows.operators[k]->shape.key()} << 32 |
-             columns.operators[k]->shape.key();
+      return std::pair(rows.operators[k]->shape.key(), columns.operators[k]->shape.key());
     };
   };
   tiles.rows.clear();
@@ -150,7 +149,7 @@ void Schedule::pair_up(Index task, Tiles& tiles) const {
     const Index capacity =
         numbers > kLargestPairedTile ? 1 : lanes_ * std::max<Index>(1, kSmallPairedTile / numbers);
     while (stop < std::min(tiles.rows.size(), start + capacity) && key(stop) == key(start)) ++stop;
-    // A vector's products take as long as those of half as many lone pairs.
+    // A vector takes as long as a third as many lone pairs.
     if (stop - start < divide_up(lanes_, 3)) stop = start + 1;
     tiles.blocks.push_back({tiles.rows.all().slice(start, stop - start),
                             tiles.columns.all().slice(start, stop - start), Block::kOffDiagonal,

@@ -11,6 +11,13 @@
 namespace sgot {
 namespace {
 
+// The squared sine below which 1 - cos^2 is not accurate enough. In single precision that is an
+// error of 1e-5 of the sine.
+template <class Real>
+constexpr double kRefinedBelow = kIsSingle<Real> ? 1.0 / 5 : kSmallSineSquared;
+// Down to this, 1 - cos^2 in double has all the digits of a float.
+constexpr double kPlainSineSquared = 1e-6;
+
 template <class Real>
 struct Squares {
   LanesOf<Real> direct, crossed;
@@ -53,15 +60,20 @@ LanesOf<Real> GroundCosts<Real>::refine_small_angles(V sin2, int i, int j, int l
                                                      bool crossed) const {
   Real values[kLanesOf<Real>];
   store(values, xsimd::max(sin2, V(0)));
-  for (auto small = (sin2 < V(kSmallSineSquared)).mask(); small; small &= small - 1) {
+  for (auto small = (sin2 < V(kRefinedBelow<Real>)).mask(); small; small &= small - 1) {
     const int at = lane + std::countr_zero(small);
     if (at < first_lane_ || at >= strip_->size()) continue;
     const Operator &row = (*rows_)[at], &other = (*strip_)[at];
     if (row.slots[i].multiplicity != 1 || other.slots[j].multiplicity != 1) continue;
     const auto side_sine = [&](Side side) {
-      const Complex product = products_[side].at(row.shape, i, other.shape, j, at, crossed);
-      return small_sine_squared(row.vector(side, i), other.vector(side, j).conjugated_if(crossed),
-                                product, row.stride);
+      const VectorView x = row.vector(side, i), y = other.vector(side, j).conjugated_if(crossed);
+      const Complex product = kIsSingle<Real>
+                                  ? inner_product(x, y, row.stride)
+                                  : products_[side].at(row.shape, i, other.shape, j, at, crossed);
+      const double plain = 1 - squared_size(product);
+      return kIsSingle<Real> && plain > kPlainSineSquared
+                 ? plain
+                 : small_sine_squared(x, y, product, row.stride);
     };
     values[at - lane] = static_cast<Real>(joint_sine_squared(side_sine(kRight), side_sine(kLeft)));
   }
@@ -102,7 +114,7 @@ void GroundCosts<Real>::measure_slots(Formula formula, int i, int j_begin, int j
                      ? xsimd::min(V(1), at_most(right_square, error) * at_most(left_square, error))
                      : right_square * left_square;
         V sin2 = V(1) - cos2;
-        const auto small = sin2 < V(kSmallSineSquared);
+        const auto small = sin2 < V(kRefinedBelow<Real>);
         if (!screens && xsimd::any(small)) [[unlikely]] {
           sin2 = refine_small_angles(sin2, i, j, lane, is_crossed);
           cos2 = xsimd::select(small, V(1) - sin2, cos2);
@@ -142,7 +154,7 @@ double GroundCosts<Real>::subspace_distance(int lane, int i, int j, bool crossed
     cosines *= sum;
   }
   const double wider = std::max(ours.multiplicity(), theirs.multiplicity()), angles = wider * wider;
-  if (!is_screen() && angles - cosines < kSmallSineSquared * angles) {
+  if (!is_screen() && angles - cosines < kRefinedBelow<Real> * angles) {
     return close_chordal_distance(ours, theirs);
   }
   return std::sqrt(std::max(0.0, angles - cosines));

@@ -23,16 +23,38 @@ int depth_for(int dim) {
   return (dim + passes - 1) / passes;
 }
 
-// A sum over several passes. Single precision starts each from zero, which keeps its error small.
-template <class Real, bool Continues>
-struct Sum {
-  static LanesOf<Real> start(const Real* at) {
-    return Continues && !kIsSingle<Real> ? load(at) : LanesOf<Real>(0);
+// Adds `depth` terms to a block of sums in memory, or with !Continues writes them. Each call of
+// add_term(sums) adds the next term. Single precision sums short runs apart, since the rounding of
+// a long sum of like terms all goes one way.
+template <class Real, bool Continues, int Columns, class AddTerm>
+inline void accumulate(int depth, Real* out, std::ptrdiff_t row_step, int column_step,
+                       AddTerm add_term) {
+  using V = LanesOf<Real>;
+  const auto for_each_sum = [&](auto action) {
+    for (int i = 0; i < kRows; ++i) {
+      for (int j = 0; j < Columns; ++j) action(i, j, out + i * row_step + j * column_step);
+    }
+  };
+  V sums[kRows][Columns];
+  if constexpr (kIsSingle<Real>) {
+    const auto add_run = [&](V(&into)[kRows][Columns], int terms) {
+      for_each_sum([&](int i, int j, Real*) { into[i][j] = V(0); });
+      for (int k = 0; k < terms; ++k) add_term(into);
+    };
+    add_run(sums, std::min(depth, kShortRun));
+    for (int done = kShortRun; done < depth; done += kShortRun) {
+      V run[kRows][Columns];
+      add_run(run, std::min(depth - done, kShortRun));
+      for_each_sum([&](int i, int j, Real*) { sums[i][j] += run[i][j]; });
+    }
+    for_each_sum(
+        [&](int i, int j, Real* at) { store(at, Continues ? load(at) + sums[i][j] : sums[i][j]); });
+  } else {
+    for_each_sum([&](int i, int j, Real* at) { sums[i][j] = Continues ? load(at) : V(0); });
+    for (int k = 0; k < depth; ++k) add_term(sums);
+    for_each_sum([&](int i, int j, Real* at) { store(at, sums[i][j]); });
   }
-  static void finish(Real* at, LanesOf<Real> sum) {
-    store(at, Continues && kIsSingle<Real> ? load(at) + sum : sum);
-  }
-};
+}
 
 template <class Real, int Vectors, bool Continues>
 void multiply_panel(std::span<const Real* const> rows, int start, int depth, const Real* panel,
@@ -40,27 +62,18 @@ void multiply_panel(std::span<const Real* const> rows, int start, int depth, con
   constexpr int kStep = kLanesOf<Real>;
   for (std::size_t first = 0; first < rows.size(); first += kRows, out += kRows * row_step) {
     const Real* sources[kRows];
-    LanesOf<Real> sums[kRows][Vectors];
-    for (int i = 0; i < kRows; ++i) {
-      sources[i] = rows[first + i] + start;
-      for (int v = 0; v < Vectors; ++v) {
-        sums[i][v] = Sum<Real, Continues>::start(out + i * row_step + v * kStep);
-      }
-    }
+    for (int i = 0; i < kRows; ++i) sources[i] = rows[first + i] + start;
     const Real* line = panel;
-    for (int k = 0; k < depth; ++k, line += Vectors * kStep) {
+    std::ptrdiff_t k = 0;
+    accumulate<Real, Continues, Vectors>(depth, out, row_step, kStep, [&](auto& sums) {
       LanesOf<Real> columns[Vectors];
       for (int v = 0; v < Vectors; ++v) columns[v] = load(line + v * kStep);
       for (int i = 0; i < kRows; ++i) {
         const LanesOf<Real> factor(sources[i][k]);
         for (int v = 0; v < Vectors; ++v) sums[i][v] = xsimd::fma(factor, columns[v], sums[i][v]);
       }
-    }
-    for (int i = 0; i < kRows; ++i) {
-      for (int v = 0; v < Vectors; ++v) {
-        Sum<Real, Continues>::finish(out + i * row_step + v * kStep, sums[i][v]);
-      }
-    }
+      ++k, line += Vectors * kStep;
+    });
   }
 }
 
@@ -91,13 +104,7 @@ struct Descent {
 template <class Real, bool Continues>
 void multiply_lanes(Descent<Real> (&rows)[kRows], Descent<Real> (&columns)[kLanewiseColumns],
                     int depth, Real* out, std::ptrdiff_t row_step, int column_step) {
-  LanesOf<Real> sums[kRows][kLanewiseColumns];
-  for (int i = 0; i < kRows; ++i) {
-    for (int j = 0; j < kLanewiseColumns; ++j) {
-      sums[i][j] = Sum<Real, Continues>::start(out + i * row_step + j * column_step);
-    }
-  }
-  for (int k = 0; k < depth; ++k) {
+  accumulate<Real, Continues, kLanewiseColumns>(depth, out, row_step, column_step, [&](auto& sums) {
     LanesOf<Real> others[kLanewiseColumns];
     for (int j = 0; j < kLanewiseColumns; ++j) others[j] = columns[j].next();
     for (int i = 0; i < kRows; ++i) {
@@ -106,12 +113,7 @@ void multiply_lanes(Descent<Real> (&rows)[kRows], Descent<Real> (&columns)[kLane
         sums[i][j] = xsimd::fma(factor, others[j], sums[i][j]);
       }
     }
-  }
-  for (int i = 0; i < kRows; ++i) {
-    for (int j = 0; j < kLanewiseColumns; ++j) {
-      Sum<Real, Continues>::finish(out + i * row_step + j * column_step, sums[i][j]);
-    }
-  }
+  });
 }
 
 // Copies as many columns as there are lanes of doubles into the rows of a panel.

@@ -97,9 +97,16 @@ class Folder {
 
   void fill() {
     allocate();
+    // Ordered by multiplicity, systems of one symmetry have one shape.
+    std::size_t widest = 1;
+    for (const Draft::Group& group : groups_) widest = std::max(widest, group.columns.size());
     for (const bool real : {true, false}) {
-      for (int g = 0; g < std::ssize(groups_); ++g) {
-        if (roles_[g].real == real && roles_[g].twin < 0) out_.atoms[g] = store(g, false);
+      for (std::size_t size = 1; size <= widest; ++size) {
+        for (int g = 0; g < std::ssize(groups_); ++g) {
+          if (roles_[g].real == real && roles_[g].twin < 0 && groups_[g].columns.size() == size) {
+            out_.atoms[g] = store(g, false);
+          }
+        }
       }
     }
     auto second_half = out_.atoms.begin() + std::ssize(groups_);
@@ -189,6 +196,7 @@ class Folder {
     shape.unit_masses = !shape.has_subspaces && (shape.closed || !shape.has_twins);
     for (int slot = 0; slot < shape.slots(); ++slot) {
       shape.unit_masses &= out_.slots[slot].mass == shape.unit_mass(slot);
+      if (shape.has_subspaces) shape.pattern = 31 * shape.pattern + out_.slots[slot].multiplicity;
     }
   }
 

@@ -115,7 +115,7 @@ class Walker {
   std::unique_ptr<Worker> worker_;
   std::vector<bool> is_seen_;
   std::vector<Index> seen_;
-  std::vector<std::pair<std::uint32_t, Index>> candidates_;  // with the keys of their shapes
+  std::vector<std::pair<std::uint64_t, Index>> candidates_;  // with the keys of their shapes
   Members strips_;
 };
 

@@ -59,6 +59,7 @@ struct Shape {
   bool closed = false;         // the measure is its own conjugate, so slots are its orbits
   bool has_subspaces = false;  // some atom is a repeated eigenvalue
   bool unit_masses = false;    // real slots have mass 1, complex ones complex_slot_mass()
+  std::uint32_t pattern = 0;   // a hash of the multiplicities, where there are subspaces
 
   int slots() const { return real_slots + complex_slots; }
   int columns() const { return real_slots + 2 * complex_slots; }
@@ -67,9 +68,10 @@ struct Shape {
   int unit_mass(int slot) const { return slot < real_slots ? 1 : complex_slot_mass(); }
   int total_units() const { return real_slots + complex_slot_mass() * complex_slots; }
   // A number for sorting. A rank is at most 5,000, so the counts fit in 14 bits each.
-  std::uint32_t key() const {
-    return real_slots << 18 | complex_slots << 4 | has_twins << 3 | closed << 2 |
-           has_subspaces << 1 | int{unit_masses};
+  std::uint64_t key() const {
+    const int flags = has_twins << 3 | closed << 2 | has_subspaces << 1 | int{unit_masses};
+    return static_cast<std::uint64_t>(real_slots << 18 | complex_slots << 4 | flags) << 32 |
+           pattern;
   }
 };
 

@@ -57,7 +57,7 @@ template <class Real>
 const SubsetProgramme* StripTransport<Real>::programme_for(const Problems& problems) {
   const Shape &a = problems.rows.shape(), &b = problems.strip.shape();
   if (problems.pairing == Pairing::kAtoms || !a.unit_masses || !b.unit_masses) return nullptr;
-  const std::uint64_t key = std::uint64_t{a.key()} << 32 | b.key();
+  const std::pair key(a.key(), b.key());
   if (const auto found = programmes_.find(key); found != programmes_.end()) return &found->second;
   if (SubsetProgramme::count_steps(a, b) > kStepsPerEntry * a.slots() * b.slots() ||
       (kIsSingle<Real> && SubsetProgramme::count_units(a, b) > kLongestSum)) {

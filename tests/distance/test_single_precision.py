@@ -46,6 +46,13 @@ def test_close_systems_keep_their_digits(spread, eta):
     assert taken["double"] < taken["single"] / 10
 
 
+@pytest.mark.parametrize("dim", [12, 128, 2000])
+def test_vectors_whose_terms_all_round_one_way(dim):
+    levels = np.random.default_rng(dim).uniform(0.3, 1, (300, 4))
+    right = np.repeat(levels, dim // 4, axis=1)[:, :, None]
+    assert_single_agrees(sgot.Spectra.from_arrays(np.zeros((300, 1)), right=right))
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("p", [1, 3])
 def test_copies_are_at_zero(kind, p):

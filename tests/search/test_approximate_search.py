@@ -96,6 +96,17 @@ def test_queries_of_an_index(index, members, outsiders, k):
     assert index.recall >= 0.95
 
 
+def test_an_index_reaches_small_distant_clusters(members):
+    random = np.random.default_rng(0)
+    centres = np.repeat(random.standard_normal((30, 4, 4)), 25, axis=0)
+    matrices = centres + 1e-3 * random.standard_normal(centres.shape)
+    rare = sgot.Spectra(map(sgot.Spectrum.from_generator, matrices))
+    index = sgot.NeighborIndex([*members, *rare])
+    with routes_taken() as taken:
+        assert_array_equal(index.query(rare).indices[:, 0], SIZE + np.arange(750))
+    assert taken["screen"] + taken["double"] < 750 * SIZE / 5
+
+
 def test_an_index_grows_and_is_saved(index, members, outsiders, tmp_path):
     grown = pickle.loads(pickle.dumps(index))
     for part in outsiders[:500], outsiders[500], sgot.Spectra(outsiders[501:503], names=["a", "b"]):

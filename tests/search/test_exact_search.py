@@ -60,6 +60,14 @@ def test_screened_neighbours(options, k):
         assert assert_exact(queries, database, k, **options)["screen"] > 0
 
 
+def test_repeated_eigenvalues_in_any_places():
+    random = np.random.default_rng(0)
+    values = -random.uniform(size=(200, 4))
+    values = np.array([each[random.integers(4, size=5)] for each in values])
+    X = sgot.Spectra.from_arrays(values, right=random.standard_normal((200, 5, 5)))
+    assert assert_exact(X[np.arange(400) % 200], None, 2)["screen"] > 0
+
+
 def test_collections_wider_than_the_schedules_window():
     assert assert_exact(near_family(4500, 3), None, 2)["screen"] > 0
 

@@ -20,7 +20,7 @@ class Neighbors(tuple[Array, Array]):
     ----------
     recall : float
         The share of the true k nearest that were found. It is 1 after an exact search, and is
-        otherwise measured on a random sample.
+        otherwise measured on a random sample: of the queries, or of the members of an index.
     """
 
     recall: float

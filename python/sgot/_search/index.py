@@ -112,22 +112,33 @@ class NeighborIndex:
         queries: Collection,
         k: int = 1,
         *,
+        effort: float = 1.0,
         threads: int | None = None,
         progress: bool | None = None,
     ) -> Neighbors:
         """The k nearest members to each query.
 
+        Parameters
+        ----------
+        queries : Spectra, Spectrum or list of Spectrum
+        k : int
+        effort : float, at least 1
+            Widens the search by this factor, for queries that are unlike the members.
+        threads, progress
+            As for `pairwise`.
+
         Returns
         -------
         distances, indices : (len(queries), k) arrays
-            Nearest first. The pair also has the index's `recall`.
+            Nearest first. The pair also has the index's `recall`, measured on its own members.
         """
         job = self._compared(queries, "queries")
         k = checked_k(k, len(job.x), len(self))
+        effort = checks.at_least("effort", effort, 1)
         found, start = empty_lists(len(job.x), k), 0
         for segment in self._segments:
             places = min(k, len(segment.spectra))
-            beam = max(places, math.ceil(segment.beam * max(1, places / TUNED_K)))
+            beam = max(places, math.ceil(effort * segment.beam * max(1, places / TUNED_K)))
             distances, indices = segment.search(job, places, beam, threads, progress)
             found = merged(found, (distances, indices + start))
             start += len(segment.spectra)
@@ -175,7 +186,9 @@ class NeighborIndex:
         for number, stored in enumerate(settings["segments"]):
             members = spectra[len(index) : len(index) + stored["size"]]
             graph = arrays[f"index_neighbours_{number}"], arrays[f"index_landmarks_{number}"]
-            index._segments.append(Segment(members, *graph, stored["beam"], stored["recall"]))
+            index._segments.append(
+                Segment.stored(members, *graph, stored["beam"], stored["recall"])
+            )
         if len(index) != len(spectra):
             raise ValueError(f"its index covers {len(index):,} of its {len(spectra):,} spectra")
         return index
