@@ -17,8 +17,8 @@ constexpr int kTileColumns = 64;
 constexpr double kStripBytes = 16 << 20;
 constexpr double kTaskFlops = 5e7;
 // The numbers in one lane's vectors. Up to the first, a paired tile takes several vectors of pairs.
-// Past the second, its panels would leave the cache, and pairs go one at a time.
-constexpr Index kSmallPairedTile = 512, kLargestPairedTile = 8192;
+// Past the second, it would not stay in the cache, and pairs go one at a time.
+constexpr Index kSmallPairedTile = 512, kLargestPairedTile = 3000;
 
 // From a sample, since reading every operator would be much of a paired job.
 double mean_columns(const Members& members) {
@@ -104,8 +104,11 @@ Index Schedule::strip_capacity(const Operator& first) const {
 void Schedule::cut_strips() {
   const auto& operators = columns().operators;
   const Index count = std::ssize(operators);
-  // On the diagonal, half of a strip's products are wasted.
-  const Index narrow = count < 4 * lanes_ ? 1 + count / 4 : divide_up(count, 32 * lanes_) * lanes_;
+  // On the diagonal, half of a strip's products are wasted. Single precision converts every row for
+  // each strip, and so has fewer.
+  const int strips = lanes_ == kLanes ? 32 : 18;
+  const Index narrow =
+      count < 4 * lanes_ ? 1 + count / 4 : divide_up(count, strips * lanes_) * lanes_;
   const Index widest = layout_ == Layout::kTriangle ? narrow : count;
   for (Index start = 0, end = 0; start < count; start = end) {
     const Index limit =
@@ -136,6 +139,10 @@ void Schedule::pair_up(Index task, Tiles& tiles) const {
       return std::pair(rows.operators[k]->shape.key(), columns.operators[k]->shape.key());
     };
   };
+  for (Index k = begin; k < end; ++k) {
+    for (const Operator* item : {rows_.operators[k], columns_.operators[k]})
+      prefetch(item, sizeof(Operator));
+  }
   tiles.rows.clear();
   tiles.columns.clear();
   for (const Index k : order_by(begin, end, key_in(rows_, columns_))) {

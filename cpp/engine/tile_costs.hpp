@@ -27,10 +27,13 @@ class TileCosts {
     const bool with_atoms = std::ranges::any_of(tile.rows.operators, [&](const Operator* row) {
       return pairing_with(row) == Pairing::kAtoms;
     });
-    if (tile.is_paired || !is_reusable_ || with_atoms > has_atoms_ ||
-        !std::ranges::equal(tile.strip.operators, strip.operators())) {
-      pack(tile.strip.operators, tile.is_paired, with_atoms, strip, panels_);
-      is_reusable_ = !tile.is_paired, has_atoms_ = with_atoms;
+    if (tile.is_paired) {
+      rows.pack(tile.rows.operators, with_atoms);
+      strip.pack(tile.strip.operators, with_atoms);
+      has_panels_ = false;
+    } else if (!has_panels_ || with_atoms > has_atoms_ ||
+               !std::ranges::equal(tile.strip.operators, strip.operators())) {
+      pack_strip(tile.strip.operators, with_atoms);
     }
     ahead_.clear();
     if (const Block* next = tile.next) {
@@ -38,11 +41,11 @@ class TileCosts {
         ahead_.add(next->strip.operators);
       ahead_.add(next->rows.operators);
     }
-    if (tile.is_paired) pack(tile.rows.operators, true, with_atoms, rows, row_panels_);
     for (const Side side : {kRight, kLeft}) {
       if (!with_vectors_) break;
-      tile.is_paired ? products_[side].multiply_lanewise(row_panels_[side], panels_[side])
-                     : products_[side].multiply(tile.rows.operators, side, panels_[side]);
+      tile.is_paired
+          ? products_[side].multiply_lanewise(tile.rows.operators, tile.strip.operators, side)
+          : products_[side].multiply(tile.rows.operators, side, panels_[side]);
     }
     int columns_before = 0;
     for (int k = 0; k < (tile.is_paired ? 1 : tile.rows.size()); ++k) {
@@ -62,21 +65,19 @@ class TileCosts {
   GroundCosts<Real> costs;
 
  private:
-  void pack(Operators operators, bool whole_vectors, bool with_atoms, Strip<Real>& into,
-            Panels<Real>* panels) {
-    for (const Operator* item : operators) {
-      if (!whole_vectors) prefetch(item->memory.get(), item->bytes());
-    }
+  void pack_strip(Operators operators, bool with_atoms) {
+    for (const Operator* item : operators) prefetch(item->memory.get(), item->bytes());
     for (const Side side : {kRight, kLeft}) {
-      if (with_vectors_) panels[side].pack(operators, side, whole_vectors);
+      if (with_vectors_) panels_[side].pack(operators, side);
     }
-    into.pack(operators, with_atoms);
+    strip.pack(operators, with_atoms);
+    has_panels_ = true, has_atoms_ = with_atoms;
   }
 
   const bool with_vectors_;
-  bool is_reusable_ = false, has_atoms_ = false;  // of the packed strip
+  bool has_panels_ = false, has_atoms_ = false;  // of the packed strip
   Lookahead ahead_;
-  Panels<Real> panels_[2], row_panels_[2];
+  Panels<Real> panels_[2];
   Products<Real> products_[2];
 };
 

@@ -1,7 +1,6 @@
 #include "geometry/products.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "geometry/precision.hpp"
 #include "support/transpose.hpp"
@@ -13,6 +12,10 @@ namespace {
 constexpr int kRows = 4;
 // Lanewise, the rows need registers too.
 constexpr int kLanewiseColumns = 2;
+// Both sides of this many terms stay in the first-level cache. Single precision keeps its longest
+// sum.
+template <class Real>
+constexpr int kLanewiseDepth = kIsSingle<Real> ? kLongestSum : 16;
 // The pace of the lookahead: slow enough for memory to keep up.
 constexpr int kTermsPerLine = 32;
 constexpr double kFlopsPerCheckpoint = 1e7;
@@ -20,15 +23,15 @@ constexpr double kFlopsPerCheckpoint = 1e7;
 // The part of a panel that stays in the first-level cache while the rows stream past.
 int depth_for(int dim) {
   const int passes = (dim + kLongestSum - 1) / kLongestSum;
-  return (dim + passes - 1) / passes;
+  return round_up((dim + passes - 1) / passes, kShortRun);
 }
 
 // Adds `depth` terms to a block of sums in memory, or with !Continues writes them. Each call of
 // add_term(sums) adds the next term. Single precision sums short runs apart, since the rounding of
-// a long sum of like terms all goes one way.
+// a long sum of like terms all goes one way. It needs a `spare` block.
 template <class Real, bool Continues, int Columns, class AddTerm>
-inline void accumulate(int depth, Real* out, std::ptrdiff_t row_step, int column_step,
-                       AddTerm add_term) {
+XSIMD_INLINE void accumulate(int depth, Real* out, std::ptrdiff_t row_step, int column_step,
+                             [[maybe_unused]] Real* spare, AddTerm add_term) {
   using V = LanesOf<Real>;
   const auto for_each_sum = [&](auto action) {
     for (int i = 0; i < kRows; ++i) {
@@ -37,18 +40,19 @@ inline void accumulate(int depth, Real* out, std::ptrdiff_t row_step, int column
   };
   V sums[kRows][Columns];
   if constexpr (kIsSingle<Real>) {
-    const auto add_run = [&](V(&into)[kRows][Columns], int terms) {
-      for_each_sum([&](int i, int j, Real*) { into[i][j] = V(0); });
-      for (int k = 0; k < terms; ++k) add_term(into);
+    // The runs add up in memory. In registers, they would crowd out the operands.
+    const auto total = [&](int i, int j, Real* at) {
+      return Continues ? spare + (i * Columns + j) * kLanesOf<Real> : at;
     };
-    add_run(sums, std::min(depth, kShortRun));
-    for (int done = kShortRun; done < depth; done += kShortRun) {
-      V run[kRows][Columns];
-      add_run(run, std::min(depth - done, kShortRun));
-      for_each_sum([&](int i, int j, Real*) { sums[i][j] += run[i][j]; });
+    for (int done = 0; done < depth; done += kShortRun) {
+      for_each_sum([&](int i, int j, Real*) { sums[i][j] = V(0); });
+      for (int left = std::min(depth - done, kShortRun); left > 0; --left) add_term(sums);
+      if (done > 0)
+        for_each_sum([&](int i, int j, Real* at) { sums[i][j] += load(total(i, j, at)); });
+      for_each_sum([&](int i, int j, Real* at) { store(total(i, j, at), sums[i][j]); });
     }
-    for_each_sum(
-        [&](int i, int j, Real* at) { store(at, Continues ? load(at) + sums[i][j] : sums[i][j]); });
+    if (Continues)
+      for_each_sum([&](int i, int j, Real* at) { store(at, load(at) + load(total(i, j, at))); });
   } else {
     for_each_sum([&](int i, int j, Real* at) { sums[i][j] = Continues ? load(at) : V(0); });
     for (int k = 0; k < depth; ++k) add_term(sums);
@@ -58,14 +62,14 @@ inline void accumulate(int depth, Real* out, std::ptrdiff_t row_step, int column
 
 template <class Real, int Vectors, bool Continues>
 void multiply_panel(std::span<const Real* const> rows, int start, int depth, const Real* panel,
-                    Real* out, std::ptrdiff_t row_step) {
+                    Real* out, std::ptrdiff_t row_step, Real* spare) {
   constexpr int kStep = kLanesOf<Real>;
   for (std::size_t first = 0; first < rows.size(); first += kRows, out += kRows * row_step) {
     const Real* sources[kRows];
     for (int i = 0; i < kRows; ++i) sources[i] = rows[first + i] + start;
     const Real* line = panel;
     std::ptrdiff_t k = 0;
-    accumulate<Real, Continues, Vectors>(depth, out, row_step, kStep, [&](auto& sums) {
+    accumulate<Real, Continues, Vectors>(depth, out, row_step, kStep, spare, [&](auto& sums) {
       LanesOf<Real> columns[Vectors];
       for (int v = 0; v < Vectors; ++v) columns[v] = load(line + v * kStep);
       for (int i = 0; i < kRows; ++i) {
@@ -84,44 +88,32 @@ constexpr decltype(&multiply_panel<Real, 1, false>) kKernels[Panels<Real>::kVect
     {multiply_panel<Real, 3, false>, multiply_panel<Real, 3, true>},
 };
 
-// A walk down one vector of a panel.
-template <class Real>
-struct Descent {
-  const Real* at = nullptr;
-  std::ptrdiff_t step = 0;
-
-  Descent() = default;
-  // Past the last column it repeats that one, which saves the kernel an edge case.
-  Descent(const Panels<Real>& panels, int column, int lane, int k) {
-    const int place = std::min(column, panels.columns() - 1) * panels.spacing() + lane;
-    const int start = place - place % Panels<Real>::kWidth;
-    step = panels.width_at(start);
-    at = panels.panel(start) + (place - start) + k * step;
-  }
-  LanesOf<Real> next() { return load(std::exchange(at, at + step)); }
-};
-
+// Each side is [column][depth][lane].
 template <class Real, bool Continues>
-void multiply_lanes(Descent<Real> (&rows)[kRows], Descent<Real> (&columns)[kLanewiseColumns],
-                    int depth, Real* out, std::ptrdiff_t row_step, int column_step) {
-  accumulate<Real, Continues, kLanewiseColumns>(depth, out, row_step, column_step, [&](auto& sums) {
-    LanesOf<Real> others[kLanewiseColumns];
-    for (int j = 0; j < kLanewiseColumns; ++j) others[j] = columns[j].next();
-    for (int i = 0; i < kRows; ++i) {
-      const LanesOf<Real> factor = rows[i].next();
-      for (int j = 0; j < kLanewiseColumns; ++j) {
-        sums[i][j] = xsimd::fma(factor, others[j], sums[i][j]);
-      }
-    }
-  });
+void multiply_lanes(const Real* rows, const Real* columns, int depth, Real* out,
+                    std::ptrdiff_t row_step, int column_step, Real* spare) {
+  constexpr int kColumnSize = kLanewiseDepth<Real> * kLanesOf<Real>;
+  accumulate<Real, Continues, kLanewiseColumns>(
+      depth, out, row_step, column_step, spare, [&](auto& sums) {
+        LanesOf<Real> others[kLanewiseColumns];
+        for (int j = 0; j < kLanewiseColumns; ++j) others[j] = load(columns + j * kColumnSize);
+        for (int i = 0; i < kRows; ++i) {
+          const LanesOf<Real> factor = load(rows + i * kColumnSize);
+          for (int j = 0; j < kLanewiseColumns; ++j) {
+            sums[i][j] = xsimd::fma(factor, others[j], sums[i][j]);
+          }
+        }
+        rows += kLanesOf<Real>, columns += kLanesOf<Real>;
+      });
 }
 
 // Copies as many columns as there are lanes of doubles into the rows of a panel.
 template <class Real>
-void transpose_columns(const double* const* sources, int dim, Real* out, int width) {
+XSIMD_INLINE void transpose_columns(const double* const* sources, std::ptrdiff_t offset, int dim,
+                                    Real* out, int width) {
   for (int k = 0; k < dim; k += kLanes) {
     Square square;
-    for (int j = 0; j < kLanes; ++j) square[j] = load(sources[j] + k);
+    for (int j = 0; j < kLanes; ++j) square[j] = load(sources[j] + offset + k);
     transpose(square);
     for (int j = 0; j < kLanes; ++j) {
       if (k + j < dim) square[j].store_unaligned(out + std::size_t{1} * (k + j) * width);
@@ -132,23 +124,23 @@ void transpose_columns(const double* const* sources, int dim, Real* out, int wid
 }  // namespace
 
 template <class Real>
-void Panels<Real>::pack(Operators operators, Side side, bool whole_vectors) {
+void Panels<Real>::pack(Operators operators, Side side) {
   const int count = static_cast<int>(operators.size());
-  columns_ = operators[0]->shape.columns();
-  spacing_ = whole_vectors ? round_up(count, kLanesOf<Real>) : count;
-  width_ = round_up(columns_ * spacing_, kLanesOf<Real>);
+  const int columns = operators[0]->shape.columns();
+  operators_ = count;
+  width_ = round_up(columns * count, kLanesOf<Real>);
   dim_ = operators[0]->dim;
   sources_.assign(width_, operators[0]->column(side, 0));
   for (int lane = 0; lane < count; ++lane) {
     const double* column = operators[lane]->column(side, 0);
-    for (int j = 0; j < columns_; ++j, column += operators[0]->stride) {
-      sources_[j * spacing_ + lane] = column;
+    for (int j = 0; j < columns; ++j, column += operators[0]->stride) {
+      sources_[j * count + lane] = column;
     }
   }
   Real* values = values_.reserve(std::size_t{1} * width_ * dim_);
   for (int j = 0; j < width_; j += kLanes) {
     const int start = j / kWidth * kWidth;
-    transpose_columns(&sources_[j], dim_, values + std::size_t{1} * start * dim_ + (j - start),
+    transpose_columns(&sources_[j], 0, dim_, values + std::size_t{1} * start * dim_ + (j - start),
                       width_at(start));
   }
 }
@@ -160,7 +152,7 @@ void Products<Real>::list_columns(Operators rows, Side side) {
   if constexpr (kIsSingle<Real>) {
     std::size_t columns = 0;
     for (const Operator* row : rows) columns += row->shape.columns();
-    narrowed = narrowed_.reserve(columns * stride);
+    narrowed = packed_.reserve(columns * stride);
   }
   sources_.clear();
   for (const Operator* row : rows) {
@@ -176,18 +168,19 @@ void Products<Real>::list_columns(Operators rows, Side side) {
 }
 
 template <class Real>
-Real* Products<Real>::reserve(int rows, int width, const Panels<Real>& panels) {
+Real* Products<Real>::reserve(int rows, int width, int column_step) {
   // An odd number of cache lines, so that the rows spread over all the sets of the cache.
   constexpr int kLine = kCacheLine / sizeof(Real);
   row_step_ = round_up(width, kLine) | kLine;
-  column_step_ = panels.spacing();
+  column_step_ = column_step;
+  if (kIsSingle<Real>) spare_.reserve(kRows * Panels<Real>::kWidth);
   return values_.reserve(rows * row_step_);
 }
 
 template <class Real>
 void Products<Real>::multiply(Operators rows, Side side, const Panels<Real>& panels) {
   list_columns(rows, side);
-  Real* values = reserve(static_cast<int>(sources_.size()), panels.width(), panels);
+  Real* values = reserve(static_cast<int>(sources_.size()), panels.width(), panels.operators());
   const int depth = depth_for(panels.dim());
   const bool is_long = 2.0 * sources_.size() * row_step_ * panels.dim() > kFlopsPerCheckpoint;
   for (int k = 0; k < panels.dim(); k += depth) {
@@ -196,29 +189,50 @@ void Products<Real>::multiply(Operators rows, Side side, const Panels<Real>& pan
       if (ahead_) ahead_->fetch(std::ssize(sources_) * depth / kTermsPerLine);
       kKernels<Real>[width / kLanesOf<Real> - 1][k > 0](
           sources_, k, std::min(depth, panels.dim() - k),
-          panels.panel(j) + std::size_t{1}* k* width, values + j, row_step_);
+          panels.panel(j) + std::size_t{1}* k* width, values + j, row_step_, spare_.data());
     }
     if (is_long) job_.checkpoint();
   }
 }
 
 template <class Real>
-void Products<Real>::multiply_lanewise(const Panels<Real>& rows, const Panels<Real>& panels) {
-  Real* values = reserve(round_up(rows.columns(), kRows),
-                         round_up(panels.columns(), kLanewiseColumns) * panels.spacing(), panels);
-  const int depth = depth_for(panels.dim());
-  for (int lane = 0; lane < panels.spacing(); lane += kLanesOf<Real>) {
-    for (int k = 0; k < panels.dim(); k += depth) {
-      const int terms = std::min(depth, panels.dim() - k);
-      for (int i = 0; i < rows.columns(); i += kRows) {
-        for (int j = 0; j < panels.columns(); j += kLanewiseColumns) {
-          Descent<Real> ours[kRows], theirs[kLanewiseColumns];
-          for (int n = 0; n < kRows; ++n) ours[n] = {rows, i + n, lane, k};
-          for (int n = 0; n < kLanewiseColumns; ++n) theirs[n] = {panels, j + n, lane, k};
-          if (ahead_) ahead_->fetch(2 * terms);
-          Real* out = values + i * row_step_ + j * column_step_ + lane;
-          k > 0 ? multiply_lanes<Real, true>(ours, theirs, terms, out, row_step_, column_step_)
-                : multiply_lanes<Real, false>(ours, theirs, terms, out, row_step_, column_step_);
+void Products<Real>::interleave(Operators operators, Side side, int first, int k, int depth,
+                                Real* out) {
+  const Operator& model = *operators[0];
+  const double* sources[kLanesOf<Real>];
+  for (int lane = 0; lane < kLanesOf<Real>; ++lane) {
+    const std::size_t at = std::min<std::size_t>(first + lane, operators.size() - 1);
+    sources[lane] = operators[at]->column(side, 0) + k;
+  }
+  for (int j = 0; j < model.shape.columns(); ++j, out += kLanewiseDepth<Real> * kLanesOf<Real>) {
+    if (ahead_) ahead_->fetch(depth * kLanesOf<Real> * sizeof(double) / kCacheLine);
+    for (int lane = 0; lane < kLanesOf<Real>; lane += kLanes) {
+      transpose_columns(sources + lane, std::ptrdiff_t{j} * model.stride, depth, out + lane,
+                        kLanesOf<Real>);
+    }
+  }
+}
+
+template <class Real>
+void Products<Real>::multiply_lanewise(Operators rows, Operators columns, Side side) {
+  // The kernel has no edge cases, so both counts are rounded up. It ignores what it finds there.
+  const int height = round_up(rows[0]->shape.columns(), kRows);
+  const int width = round_up(columns[0]->shape.columns(), kLanewiseColumns);
+  const int lanes = round_up(static_cast<int>(rows.size()), kLanesOf<Real>), dim = rows[0]->dim;
+  constexpr std::size_t kColumnSize = kLanewiseDepth<Real> * kLanesOf<Real>;
+  Real* values = reserve(height, width * lanes, lanes);
+  Real* ours = packed_.reserve((height + width) * kColumnSize);
+  Real* theirs = ours + height * kColumnSize;
+  for (int lane = 0; lane < lanes; lane += kLanesOf<Real>) {
+    for (int k = 0; k < dim; k += kLanewiseDepth<Real>) {
+      const int depth = std::min(kLanewiseDepth<Real>, dim - k);
+      interleave(rows, side, lane, k, depth, ours);
+      interleave(columns, side, lane, k, depth, theirs);
+      const auto kernel = k > 0 ? multiply_lanes<Real, true> : multiply_lanes<Real, false>;
+      for (int i = 0; i < height; i += kRows) {
+        for (int j = 0; j < width; j += kLanewiseColumns) {
+          kernel(ours + i * kColumnSize, theirs + j * kColumnSize, depth,
+                 values + i * row_step_ + j * lanes + lane, row_step_, lanes, spare_.data());
         }
       }
     }

@@ -22,12 +22,9 @@ class Panels {
   static constexpr int kVectors = 3;
   static constexpr int kWidth = kVectors * kLanesOf<Real>;
 
-  // With `whole_vectors`, each column of the operators starts a vector of its own.
-  void pack(Operators operators, Side side, bool whole_vectors = false);
+  void pack(Operators operators, Side side);
 
-  int columns() const { return columns_; }
-  // From one column of an operator to its next.
-  int spacing() const { return spacing_; }
+  int operators() const { return operators_; }
   int width() const { return width_; }
   int dim() const { return dim_; }
   // The panel whose first column is `start`, as [dim][width_at(start)].
@@ -35,7 +32,7 @@ class Panels {
   int width_at(int start) const { return std::min(kWidth, width_ - start); }
 
  private:
-  int columns_ = 0, spacing_ = 0, width_ = 0, dim_ = 0;
+  int operators_ = 0, width_ = 0, dim_ = 0;
   std::vector<const double*> sources_;
   ScratchOf<Real> values_;
 };
@@ -63,7 +60,8 @@ struct ProductBlock {
   }
 };
 
-// Both ways of multiplying add the same terms in the same order, and so agree to the last bit.
+// In double, both ways of multiplying add the same terms in the same order, and so agree to the
+// last bit.
 template <class Real>
 class Products {
  public:
@@ -72,8 +70,8 @@ class Products {
   // Every row with every operator of the panels.
   void multiply(Operators rows, Side side, const Panels<Real>& panels);
 
-  // Each operator with the one in the same lane. Both are packed in whole vectors.
-  void multiply_lanewise(const Panels<Real>& rows, const Panels<Real>& panels);
+  // Row k with column k, in lane k. Each side has one shape.
+  void multiply_lanewise(Operators rows, Operators columns, Side side);
 
   // The block of the row operator whose columns follow `columns_before` of the other rows'.
   ProductBlock<Real> block(int columns_before) const {
@@ -82,12 +80,14 @@ class Products {
 
  private:
   void list_columns(Operators rows, Side side);
-  Real* reserve(int rows, int width, const Panels<Real>& panels);
+  Real* reserve(int rows, int width, int column_step);
+  // Writes terms k and on of one vector of operators, as [column][term][lane].
+  void interleave(Operators operators, Side side, int first, int k, int depth, Real* out);
 
   Job& job_;
   Lookahead* ahead_;
   std::vector<const Real*> sources_;
-  ScratchOf<Real> values_, narrowed_;
+  ScratchOf<Real> values_, packed_, spare_;
   std::ptrdiff_t row_step_ = 0;
   int column_step_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <map>
 #include <tuple>
 #include <utility>
 
@@ -18,6 +19,8 @@ constexpr double kSmallestPower = 1e-280, kLargestPower = 1e280;
 constexpr double kStepsPerEntry = 26;
 // Enough to hide the overhead of a call to POT, which slows on larger batches.
 constexpr std::size_t kBatchCosts = 5000;
+// At most a few megabytes.
+constexpr std::size_t kProgrammesKept = 512;
 
 // The mean cost past which a pair is dropped. The margins keep a tie, which rounding or underflow
 // could lift past its cutoff.
@@ -57,13 +60,16 @@ template <class Real>
 const SubsetProgramme* StripTransport<Real>::programme_for(const Problems& problems) {
   const Shape &a = problems.rows.shape(), &b = problems.strip.shape();
   if (problems.pairing == Pairing::kAtoms || !a.unit_masses || !b.unit_masses) return nullptr;
+  // Building a table takes longer than a small job, so each thread keeps its own between calls.
+  thread_local std::map<std::pair<std::uint64_t, std::uint64_t>, SubsetProgramme> programmes;
   const std::pair key(a.key(), b.key());
-  if (const auto found = programmes_.find(key); found != programmes_.end()) return &found->second;
+  if (const auto found = programmes.find(key); found != programmes.end()) return &found->second;
   if (SubsetProgramme::count_steps(a, b) > kStepsPerEntry * a.slots() * b.slots() ||
       (kIsSingle<Real> && SubsetProgramme::count_units(a, b) > kLongestSum)) {
     return nullptr;
   }
-  return &programmes_.try_emplace(key, a, b).first->second;
+  if (programmes.size() >= kProgrammesKept) programmes.clear();
+  return &programmes.try_emplace(key, a, b).first->second;
 }
 
 // Returns how many lanes are wanted.

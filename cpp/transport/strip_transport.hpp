@@ -1,9 +1,6 @@
 // Settles the transport problems between the lanes of two strips, each by the cheapest means.
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <utility>
 #include <vector>
 
 #include "transport/bound_queue.hpp"
@@ -47,7 +44,6 @@ class StripTransport {
   const bool is_screen_;
   RouteCounts& routes_;
   const double largest_cost_;  // whose p-th power is safe to add up
-  std::map<std::pair<std::uint64_t, std::uint64_t>, SubsetProgramme> programmes_;
   LanePoser<Real> poser_;
   std::vector<unsigned> wanted_;  // a mask of lanes for each vector
   std::vector<LateDistance> late_;
