@@ -14,7 +14,8 @@ class TileCosts {
   TileCosts(const Metric& metric, Precision precision, Job& job, RouteCounts& routes)
       : costs(metric, precision, routes),
         with_vectors_(std::ranges::any_of(metric.blends, &Blend::subspace_weight)),
-        products_{Products<Real>(job, &ahead_), Products<Real>(job, &ahead_)} {}
+        products_{Products<Real>(job, precision, &ahead_),
+                  Products<Real>(job, precision, &ahead_)} {}
 
   // Calls visit(row, pairing) for each row of the tile once `costs` has measured it. The rows of a
   // paired tile are measured together, as row 0.

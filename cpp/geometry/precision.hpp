@@ -18,13 +18,14 @@ enum class Precision {
 
 inline constexpr double kSingleRounding = std::numeric_limits<float>::epsilon() / 2;
 
-// An inner product is summed in short runs, these in longer ones, and those in the end. That bounds
-// the roundings that any term goes through.
+// An inner product is summed in runs, which bounds the roundings that any term goes through. The
+// rounding of like terms all goes one way, so results need short runs. The screen allows for long
+// ones, which are quicker.
 inline constexpr int kShortRun = 16, kLongestSum = 128;
 
-// How far the complex inner product of two unit vectors can be off in single precision.
+// How far the complex inner product of two unit vectors can be off in the screen.
 constexpr double product_error(int dim) {
-  return 1.5 * (kShortRun + kLongestSum / kShortRun + dim / kLongestSum + 8) * kSingleRounding;
+  return 1.5 * (std::min(dim, kLongestSum) + dim / kLongestSum + 8) * kSingleRounding;
 }
 
 // The screen lowers every cost by this share. Half is for the cost formulas, and half for adding up

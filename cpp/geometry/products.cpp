@@ -26,12 +26,18 @@ int depth_for(int dim) {
   return round_up((dim + passes - 1) / passes, kShortRun);
 }
 
+// Single precision sums its terms in runs, and needs a spare block to add those up.
+template <class Real>
+struct Runs {
+  int length;
+  Real* spare;
+};
+
 // Adds `depth` terms to a block of sums in memory, or with !Continues writes them. Each call of
-// add_term(sums) adds the next term. Single precision sums short runs apart, since the rounding of
-// a long sum of like terms all goes one way. It needs a `spare` block.
+// add_term(sums) adds the next term.
 template <class Real, bool Continues, int Columns, class AddTerm>
 XSIMD_INLINE void accumulate(int depth, Real* out, std::ptrdiff_t row_step, int column_step,
-                             [[maybe_unused]] Real* spare, AddTerm add_term) {
+                             [[maybe_unused]] Runs<Real> runs, AddTerm add_term) {
   using V = LanesOf<Real>;
   const auto for_each_sum = [&](auto action) {
     for (int i = 0; i < kRows; ++i) {
@@ -42,11 +48,11 @@ XSIMD_INLINE void accumulate(int depth, Real* out, std::ptrdiff_t row_step, int 
   if constexpr (kIsSingle<Real>) {
     // The runs add up in memory. In registers, they would crowd out the operands.
     const auto total = [&](int i, int j, Real* at) {
-      return Continues ? spare + (i * Columns + j) * kLanesOf<Real> : at;
+      return Continues ? runs.spare + (i * Columns + j) * kLanesOf<Real> : at;
     };
-    for (int done = 0; done < depth; done += kShortRun) {
+    for (int done = 0; done < depth; done += runs.length) {
       for_each_sum([&](int i, int j, Real*) { sums[i][j] = V(0); });
-      for (int left = std::min(depth - done, kShortRun); left > 0; --left) add_term(sums);
+      for (int left = std::min(depth - done, runs.length); left > 0; --left) add_term(sums);
       if (done > 0)
         for_each_sum([&](int i, int j, Real* at) { sums[i][j] += load(total(i, j, at)); });
       for_each_sum([&](int i, int j, Real* at) { store(total(i, j, at), sums[i][j]); });
@@ -62,14 +68,14 @@ XSIMD_INLINE void accumulate(int depth, Real* out, std::ptrdiff_t row_step, int 
 
 template <class Real, int Vectors, bool Continues>
 void multiply_panel(std::span<const Real* const> rows, int start, int depth, const Real* panel,
-                    Real* out, std::ptrdiff_t row_step, Real* spare) {
+                    Real* out, std::ptrdiff_t row_step, Runs<Real> runs) {
   constexpr int kStep = kLanesOf<Real>;
   for (std::size_t first = 0; first < rows.size(); first += kRows, out += kRows * row_step) {
     const Real* sources[kRows];
     for (int i = 0; i < kRows; ++i) sources[i] = rows[first + i] + start;
     const Real* line = panel;
     std::ptrdiff_t k = 0;
-    accumulate<Real, Continues, Vectors>(depth, out, row_step, kStep, spare, [&](auto& sums) {
+    accumulate<Real, Continues, Vectors>(depth, out, row_step, kStep, runs, [&](auto& sums) {
       LanesOf<Real> columns[Vectors];
       for (int v = 0; v < Vectors; ++v) columns[v] = load(line + v * kStep);
       for (int i = 0; i < kRows; ++i) {
@@ -91,10 +97,10 @@ constexpr decltype(&multiply_panel<Real, 1, false>) kKernels[Panels<Real>::kVect
 // Each side is [column][depth][lane].
 template <class Real, bool Continues>
 void multiply_lanes(const Real* rows, const Real* columns, int depth, Real* out,
-                    std::ptrdiff_t row_step, int column_step, Real* spare) {
+                    std::ptrdiff_t row_step, int column_step, Runs<Real> runs) {
   constexpr int kColumnSize = kLanewiseDepth<Real> * kLanesOf<Real>;
   accumulate<Real, Continues, kLanewiseColumns>(
-      depth, out, row_step, column_step, spare, [&](auto& sums) {
+      depth, out, row_step, column_step, runs, [&](auto& sums) {
         LanesOf<Real> others[kLanewiseColumns];
         for (int j = 0; j < kLanewiseColumns; ++j) others[j] = load(columns + j * kColumnSize);
         for (int i = 0; i < kRows; ++i) {
@@ -189,7 +195,7 @@ void Products<Real>::multiply(Operators rows, Side side, const Panels<Real>& pan
       if (ahead_) ahead_->fetch(std::ssize(sources_) * depth / kTermsPerLine);
       kKernels<Real>[width / kLanesOf<Real> - 1][k > 0](
           sources_, k, std::min(depth, panels.dim() - k),
-          panels.panel(j) + std::size_t{1}* k* width, values + j, row_step_, spare_.data());
+          panels.panel(j) + std::size_t{1}* k* width, values + j, row_step_, {run_, spare_.data()});
     }
     if (is_long) job_.checkpoint();
   }
@@ -232,7 +238,8 @@ void Products<Real>::multiply_lanewise(Operators rows, Operators columns, Side s
       for (int i = 0; i < height; i += kRows) {
         for (int j = 0; j < width; j += kLanewiseColumns) {
           kernel(ours + i * kColumnSize, theirs + j * kColumnSize, depth,
-                 values + i * row_step_ + j * lanes + lane, row_step_, lanes, spare_.data());
+                 values + i * row_step_ + j * lanes + lane, row_step_, lanes,
+                 {run_, spare_.data()});
         }
       }
     }

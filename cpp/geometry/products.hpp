@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "geometry/lookahead.hpp"
+#include "geometry/precision.hpp"
 #include "spectrum/operator.hpp"
 #include "support/job.hpp"
 #include "support/simd.hpp"
@@ -65,7 +66,8 @@ struct ProductBlock {
 template <class Real>
 class Products {
  public:
-  explicit Products(Job& job, Lookahead* ahead = nullptr) : job_(job), ahead_(ahead) {}
+  explicit Products(Job& job, Precision precision = Precision::kDouble, Lookahead* ahead = nullptr)
+      : job_(job), ahead_(ahead), run_(precision == Precision::kSingle ? kShortRun : kLongestSum) {}
 
   // Every row with every operator of the panels.
   void multiply(Operators rows, Side side, const Panels<Real>& panels);
@@ -86,6 +88,7 @@ class Products {
 
   Job& job_;
   Lookahead* ahead_;
+  int run_;
   std::vector<const Real*> sources_;
   ScratchOf<Real> values_, packed_, spare_;
   std::ptrdiff_t row_step_ = 0;
