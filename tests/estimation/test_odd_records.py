@@ -62,3 +62,11 @@ def test_any_record(lengths, kinds, noise, missing, unit, options, has_inputs, s
     if fitted.report.method != "dmd":
         assert 0 <= fitted.report.unexplained <= 1
         assert np.isfinite(fitted.amplitudes).all()
+
+
+def test_a_held_value_is_neither_gaps_nor_spikes():
+    levels = [-21, -48, -32, -54, -100, -153, -159, -149, -93, 15, 153, 181, 161, 8]
+    held = np.repeat(levels, [3, 4, 3, 3, 4, 3, 3, 3, 4, 3, 3, 7, 3, 2])
+    for seed in range(20):
+        x = held + np.random.default_rng(seed).normal(0, 0.02, len(held))
+        assert sgot.fit(x).report.spikes == 0

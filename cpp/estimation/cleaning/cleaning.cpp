@@ -12,6 +12,9 @@ namespace {
 
 // Large spikes hide smaller ones, which the next round finds.
 constexpr int kSpikeRounds = 4;
+// Spikes are rare. More than this share are the signal itself, such as the steps of a value that is
+// held between readings, where each one that is taken out makes the next look like a spike.
+constexpr double kMostSpikes = 0.25;
 // A grid this coarse is what the data is, as with counts or states, and not its rounding.
 constexpr double kCoarsestStep = 0.05;
 
@@ -181,13 +184,19 @@ Cleaned<S> clean(const Record<S>& record, int watched, Job& job) {
 
   Cleaned<S> out;
   out.missing = (runs.size - static_cast<Index>(extent.count.sum())) / kParts<S>;
+  const double* const recorded = values;
+  Eigen::ArrayXd spikes_allowed = kMostSpikes * extent.count;
   std::vector<double> edited;
   for (int round = 0; round < kSpikeRounds; ++round) {
     std::vector<Index> places;
     for (Index k = 0; k < watched * kParts<S>; ++k) {
+      if (spikes_allowed[k] < 0) continue;
       if (!may_hold_spikes(extent.mean_step[k], extent.greatest_step[k])) continue;
       for (const Index t : find_spikes(values + k, width, record.bounds, extent.mean_step[k])) {
         places.push_back(t * width + k);
+        // A logger's marks do not count, since there can be any number of them.
+        const double value = values[places.back()];
+        spikes_allowed[k] -= value != extent.least[k] && value != extent.greatest[k];
       }
       for (const double extreme : {extent.least[k], extent.greatest[k]}) {
         add_marks(values, runs, k, extreme, places);
@@ -196,6 +205,12 @@ Cleaned<S> clean(const Record<S>& record, int watched, Job& job) {
     if (places.empty()) break;
     if (edited.empty()) edited.assign(values, values + runs.size);
     for (const Index place : places) out.spikes += !std::isnan(std::exchange(edited[place], NAN));
+    for (Index k = 0; k < width; ++k) {
+      for (Index place = k; spikes_allowed[k] < 0 && place < runs.size; place += width) {
+        out.spikes -= std::isnan(edited[place]) && !std::isnan(recorded[place]);
+        edited[place] = recorded[place];
+      }
+    }
     values = edited.data();
     extent = measure(values, runs);
   }
@@ -207,7 +222,13 @@ Cleaned<S> clean(const Record<S>& record, int watched, Job& job) {
     for (int channel = 0; channel < record.channels; ++channel) {
       if (out.deviations[channel] == 0) out.series.values.row(channel).setZero();
     }
-    close_gaps(out.series, out.deviations, job);
+    try {
+      close_gaps(out.series, out.deviations, job);
+    } catch (const BadRecord&) {
+      if (out.missing > 0) throw;
+      // The record is complete, so what was taken for spikes was most of its signal.
+      return clean(record, 0, job);
+    }
   }
   return out;
 }

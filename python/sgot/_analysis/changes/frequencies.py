@@ -31,12 +31,9 @@ def frequency_distances(values: Array, length: int, threads: int) -> Array:
     values = leading_components(values, _CHANNELS)
     count = len(values) // length
     windows = values[: count * length].reshape(count, length, -1)
-    try:
-        spectra = fit_many(
-            windows, time_axis=-2, window=_TAPS, stride=1, threads=threads, progress=False
-        )
-    except ValueError:  # a window that is mostly spikes has no modes to go by
-        return np.zeros((count, count))
+    spectra = fit_many(
+        windows, time_axis=-2, window=_TAPS, stride=1, threads=threads, progress=False
+    )
     return pairwise(spectra, eta=1, eigen_scaling=(0, 1), threads=threads, progress=False)
 
 
