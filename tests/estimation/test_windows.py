@@ -228,3 +228,33 @@ def test_starts_count_the_lost_rows_of_a_frame():
     windows = sgot.fit_windows(frame.drop(frame.index[700:760]), length=2000)
     assert_array_equal(windows.starts, [0, 1000, 2000, 3000, 4000])
     assert_allclose(windows[2].eigenvalues, sgot.fit(x[2000:4000], fs=100).eigenvalues)
+
+
+def test_unaligned_windows_equal_separate_fits_and_skip_gaps():
+    x = record(3000, 3)
+    x[1000:1500] = np.nan
+    with pytest.warns(RuntimeWarning, match="1 of 6 windows; the window at sample 1000 of x"):
+        windows = sgot.fit_windows(x, length=500, hop=500, fs=50, aligned=False)
+    assert windows.starts.tolist() == [0, 500, 1500, 2000, 2500]
+    separate = sgot.fit_many([x[at : at + 500] for at in windows.starts], fs=50, aligned=False)
+    assert_allclose(sgot.pairwise(windows, separate).diagonal(), 0, atol=1e-5)
+    other = sgot.fit_windows(record(1000, 5), length=500, like=windows)
+    assert sgot.pairwise(windows, other).shape == (5, 3)
+    with pytest.raises(ValueError, match="no window can be fitted"):
+        sgot.fit_windows(x[1000:1510], length=250, aligned=False)
+
+
+def test_commands_that_cut_windows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("a.npy", record(1000, 2))
+    np.save("b.npy", record(500, 4))
+
+    def run(line):
+        return CliRunner().invoke(commands.sgot, line.split(), catch_exceptions=False).output
+
+    run("fit a.npy b.npy --segment 500 --unaligned -o windows.npz")
+    windows = sgot.load("windows.npz")
+    assert list(windows.names) == ["a@0", "a@250", "a@500", "b@0"]
+    assert windows.starts.tolist() == [0, 250, 500, 0]
+    assert "a@250" in run("modes a.npy --segment 500")
+    assert "b: 'a@500'" in run("match a.npy --segment 500 --hop 500")

@@ -80,7 +80,7 @@ def template_of(options: FitOptions) -> Recipe | None:
     """The recipe to repeat, for a fit in the series' own channels."""
     like = recipe_of(options)
     if like is not None and not like.aligned:
-        raise ValueError("like was fitted with aligned=False, which only fit and fit_many repeat")
+        raise ValueError("like was fitted with aligned=False, which cannot be repeated here")
     return like
 
 

@@ -65,25 +65,41 @@ def fit_unaligned(
     fit_aligned: AlignedFit,
     threads: int,
     progress: bool | None,
+    refusals: dict[int, str] | None = None,
 ) -> tuple[Any, Recipe]:
-    """The core's collection, and its recipe."""
+    """The core's collection, and its recipe.
+
+    With `refusals`, a system that cannot be fitted is left out, and the cause is noted there. The
+    collection is None if that leaves none.
+    """
     checks.keywords(options, FitOptions)
-    like = recipe_of(options)
-    rates = choose_rates(_together(systems), options.get("fs"), None if like is None else like.fs)
-    recipe = _settle_recipe(float(rates.min()), systems[0].forcing, like, options)
+    rates = rates_of(systems, options)
+    recipe = _settle_recipe(float(rates.min()), systems[0].forcing, recipe_of(options), options)
 
     errors = checked_flag("errors", options.get("errors"))
 
-    def fit_one(k: int) -> _Modes:
-        return _find_modes(systems[k], float(rates[k]), recipe, errors, fit_aligned)
+    def fit_one(k: int) -> _Modes | None:
+        try:
+            return _find_modes(systems[k], float(rates[k]), recipe, errors, fit_aligned)
+        except ValueError as error:
+            if refusals is None:
+                raise
+            refusals[k] = str(error)
+            return None
 
-    found: list[_Modes] = []
+    found: list[_Modes | None] = []
     size = _SERIES_PER_THREAD * threads
     with serial_blas(), Progress(progress, len(systems), "series") as bar:
         for start in range(0, len(systems), size):
             found += map_in_threads(fit_one, range(len(systems))[start : start + size], threads)
             bar(len(found))
-    return _pack(found, recipe), recipe
+    fitted = [modes for modes in found if modes is not None]
+    return _pack(fitted, recipe) if fitted else None, recipe
+
+
+def rates_of(systems: Sequence[System], options: FitOptions) -> Array:
+    like = recipe_of(options)
+    return choose_rates(_together(systems), options.get("fs"), None if like is None else like.fs)
 
 
 def _together(systems: Sequence[System]) -> Recordings:
@@ -155,6 +171,8 @@ def _without_gaps(system: System) -> Recordings:
     if all(np.isfinite(trial).all() for trial in recordings.trials):
         return recordings
     is_used = np.any([~np.isnan(trial).all(axis=0) for trial in recordings.trials], axis=0)
+    if not is_used.any():
+        raise ValueError(f"{recordings.label(0)} is all NaN")
     is_used[recordings.channels - len(system.forcing.places) :] = True
     for trial in range(len(recordings.trials)):
         recordings.require_finite(trial, allow_missing=True)
