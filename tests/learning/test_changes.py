@@ -129,3 +129,12 @@ def test_a_change_while_another_channel_is_out(x, random):
 def test_refusals(record, keywords, message):
     with pytest.raises((ValueError, TypeError), match=message):
         sgot.change_points(record, **keywords)
+
+
+def test_a_channel_of_rare_events_is_no_change():
+    alarms = 0
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        x = np.column_stack([random.standard_normal((4000, 2)), random.random(4000) < 0.002])
+        alarms += len(sgot.change_points(x)) > 0
+    assert alarms <= 1

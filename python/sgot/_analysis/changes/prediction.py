@@ -25,6 +25,9 @@ _SIDE_SAMPLES_PER_REGRESSOR = 4
 _SPLIT_CHANCE = 1e-4
 # In samples. It keeps a part solvable in which a channel stands still.
 _PRIOR = 1e-3
+# A part's errors count as at least this share of the usual. Between rare events a channel's errors
+# are only what the common model adds to it, and the part's own past would explain them all.
+_LEAST_ERRORS = 0.5
 _SAMPLES_EXAMINED, _LAGS_EXAMINED = 1 << 15, 1024
 # In standard deviations. Linear systems rarely pass this, and repeating waveforms reach hundreds.
 _DEPENDENCE = 5
@@ -86,7 +89,8 @@ class Pooled(NamedTuple):
         cross = sums[:, :-channels, -channels:]
         explained = (cross * np.linalg.solve(past, cross)).sum(axis=1)
         explained -= cross[:, 0] ** 2 / past[:, :1, 0]  # each part may have its own offset
-        energies = np.diagonal(sums, axis1=1, axis2=2)[:, -channels:] + _PRIOR
+        energies = np.diagonal(sums, axis1=1, axis2=2)[:, -channels:]
+        energies = np.maximum(energies, _LEAST_ERRORS * sums[:, :1, 0])
         return (explained / energies).sum(axis=1) * sums[:, 0, 0]
 
 
