@@ -32,7 +32,8 @@ def test_units_and_style():
     assert sgot.plot.modes_over_time(windows, ax=ax, color="k") is ax
     assert ax.get_xlabel() == "start of window (samples)"
     assert (len(ax.figure.axes), ax.get_legend()) == (1, None)
-    assert sgot.plot.modes_over_time(windows, time_unit="day").get_ylabel() == "frequency (1/day)"
+    by_day = sgot.plot.modes_over_time(windows, time_unit="day")
+    assert by_day.get_ylabel() == "frequency (cycles per day)"
 
 
 def test_noise_has_no_modes_to_show():

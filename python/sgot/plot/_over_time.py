@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sgot._spectrum.spectra import Spectra
 from sgot._support import checks
 from sgot._support.aliases import Array
-from sgot.plot._canvas import as_text, axes_or_new
+from sgot.plot._canvas import as_text, axes_or_new, rate_units
 
 # In percent. The scale is fixed so that a colour means the same in every figure.
 _DAMPING_RANGE = 0.1, 100
@@ -97,7 +97,8 @@ def modes_over_time(
     if lines:
         above: Any = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
         ax.legend(lines[:1], ["change"], frameon=False, **above)
-    of_time, of_frequency = _units(time_unit, step)
+    of_time = as_text(time_unit or ("samples" if step == 1 else "s"))
+    of_frequency, _ = rate_units(step, time_unit)
     ax.set_xlabel(f"{'start of window' if length is None else 'time'} ({of_time})")
     ax.set_ylabel(f"frequency ({of_frequency})")
     return ax
@@ -113,14 +114,6 @@ def _checked_starts(windows: object) -> Array:
     if len(np.unique(windows.starts)) < len(windows):
         raise ValueError("windows repeats a start, so it holds several records; pass those of one")
     return windows.starts
-
-
-def _units(time_unit: str | None, step: float) -> tuple[str, str]:
-    if time_unit is None and step == 1:
-        return "samples", "cycles per sample"
-    if time_unit in (None, "s"):
-        return "s", "Hz"
-    return as_text(time_unit), f"1/{as_text(time_unit)}"
 
 
 def _modes(windows: Spectra) -> tuple[Array, Array, Array, Array]:
