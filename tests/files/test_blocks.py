@@ -343,7 +343,7 @@ def test_a_workers_error_reaches_the_caller(tmp_path, client):
 
 def test_the_command_takes_a_scheduler(tmp_path, client, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(blocks, "compute_block", None)
+    monkeypatch.setattr(blocks, "part_of", None)  # so no block can run here
     X.save("x.npz")
     main(
         [

@@ -190,7 +190,7 @@ def test_the_classifier_takes_missing_samples():
     series[1, 10::12] = series[1, 11::12] = series[1, 12::12] = np.nan
     assert SGOTClassifier().fit(series[:10], [0, 1] * 5).score(series[10:], [0, 1] * 5) == 1
     series[4, :, 1] = np.nan
-    with pytest.raises(ValueError, match=r"X\[4\] is too short"):
+    with pytest.raises(ValueError, match=r"X\[4\] has only NaN in channel 1"):
         SGOTClassifier().fit(series, [0, 1] * 10)
 
 
