@@ -113,7 +113,7 @@ void Schedule::cut_strips() {
   for (Index start = 0, end = 0; start < count; start = end) {
     const Index limit =
         std::min({count, start + widest, start + strip_capacity(*operators[start])});
-    while (end < limit && operators[end]->shape.key() == operators[start]->shape.key()) ++end;
+    while (end < limit && are_alike(*operators[end], *operators[start])) ++end;
     strip_starts_.push_back(start);
   }
   strip_starts_.push_back(count);
@@ -134,10 +134,8 @@ void Schedule::pair_up(Index task, Tiles& tiles) const {
     tiles.blocks.push_back({rows_.all().slice(begin, 1), columns_.all().slice(begin, 1)});
     return;
   }
-  const auto key_in = [](const Members& rows, const Members& columns) {
-    return [&](Index k) {
-      return std::pair(rows.operators[k]->shape.key(), columns.operators[k]->shape.key());
-    };
+  const auto key = [&](Index k) {
+    return std::pair(rows_.operators[k]->shape.key(), columns_.operators[k]->shape.key());
   };
   for (Index k = begin; k < end; ++k) {
     for (const Operator* item : {rows_.operators[k], columns_.operators[k]})
@@ -145,17 +143,19 @@ void Schedule::pair_up(Index task, Tiles& tiles) const {
   }
   tiles.rows.clear();
   tiles.columns.clear();
-  for (const Index k : order_by(begin, end, key_in(rows_, columns_))) {
+  for (const Index k : order_by(begin, end, key)) {
     tiles.rows.add(*rows_.operators[k], rows_.indices[k]);
     tiles.columns.add(*columns_.operators[k], columns_.indices[k]);
   }
-  const auto key = key_in(tiles.rows, tiles.columns);
   for (Index start = 0, stop = 0; start < tiles.rows.size(); start = stop) {
     const Operator &a = *tiles.rows.operators[start], &b = *tiles.columns.operators[start];
     const Index numbers = Index{a.stride} * (a.shape.columns() + b.shape.columns());
     const Index capacity =
         numbers > kLargestPairedTile ? 1 : lanes_ * std::max<Index>(1, kSmallPairedTile / numbers);
-    while (stop < std::min(tiles.rows.size(), start + capacity) && key(stop) == key(start)) ++stop;
+    while (stop < std::min(tiles.rows.size(), start + capacity) &&
+           are_alike(*tiles.rows.operators[stop], a) &&
+           are_alike(*tiles.columns.operators[stop], b))
+      ++stop;
     // A vector takes as long as a third as many lone pairs.
     if (stop - start < divide_up(lanes_, 3)) stop = start + 1;
     tiles.blocks.push_back({tiles.rows.all().slice(start, stop - start),

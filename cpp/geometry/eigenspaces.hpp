@@ -1,11 +1,10 @@
-// Distances between the eigenspaces of repeated eigenvalues, where no SVD is needed.
+// Distances between the eigenspaces of repeated eigenvalues.
 #pragma once
 
 #include <array>
 
 #include "geometry/metric.hpp"
-#include "spectrum/operator.hpp"
-#include "support/routes.hpp"
+#include "geometry/vectors.hpp"
 
 namespace sgot {
 
@@ -23,30 +22,17 @@ struct Eigenspace {
 // It comes from residuals, which keep the digits that the cosines lose.
 double close_chordal_distance(const Eigenspace& a, const Eigenspace& b);
 
-// The inner products of two bases of one or two vectors, as [side][a's][b's], padded with zeros.
-using PlaneProducts = std::array<std::array<std::array<Complex, 2>, 2>, 2>;
+// The inner products of two bases of one or two vectors, as [a's][b's], padded with zeros.
+using PlaneProducts = std::array<std::array<ComplexLanes, 2>, 2>;
 
-// In closed form.
-double plane_distance(const Metric& metric, const Eigenspace& a, const Eigenspace& b,
-                      const PlaneProducts& products);
+// Their squared singular values in closed form, the larger first.
+std::array<Lanes, 2> plane_cosines_squared(const PlaneProducts& products);
 
+// From residuals, between a plane and a plane or a line, the smaller first. A line has a right
+// angle to spare.
+std::array<double, 2> plane_sines_squared(const Eigenspace& a, const Eigenspace& b, Side side);
+
+// For any metric and multiplicities.
 double distance_by_svd(const Metric& metric, const Eigenspace& a, const Eigenspace& b);
-
-// For any metric, given product(side, a's member, b's member).
-template <class Product>
-double distance_by_angles(const Metric& metric, const Eigenspace& a, const Eigenspace& b,
-                          Product product, RouteCounts& routes) {
-  if (a.multiplicity() <= 2 && b.multiplicity() <= 2) {
-    PlaneProducts products{};
-    for (const Side side : {kRight, kLeft}) {
-      for (int m = 0; m < a.multiplicity(); ++m) {
-        for (int n = 0; n < b.multiplicity(); ++n) products[side][m][n] = product(side, m, n);
-      }
-    }
-    return plane_distance(metric, a, b, products);
-  }
-  routes.add(kSvdRoute);
-  return distance_by_svd(metric, a, b);
-}
 
 }  // namespace sgot

@@ -56,15 +56,22 @@ Pairing pairing_of(const Shape& a, const Shape& b) {
 }
 
 template <class Real>
+template <class Visit>
+void GroundCosts<Real>::for_each_lane(int first, std::uint64_t mask, Visit visit) const {
+  for (; mask; mask &= mask - 1) {
+    const int lane = first + std::countr_zero(mask);
+    if (lane >= first_lane_ && lane < strip_->size()) visit(lane);
+  }
+}
+
+template <class Real>
 LanesOf<Real> GroundCosts<Real>::refine_small_angles(V sin2, int i, int j, int lane,
                                                      bool crossed) const {
   Real values[kLanesOf<Real>];
   store(values, xsimd::max(sin2, V(0)));
-  for (auto small = (sin2 < V(kRefinedBelow<Real>)).mask(); small; small &= small - 1) {
-    const int at = lane + std::countr_zero(small);
-    if (at < first_lane_ || at >= strip_->size()) continue;
+  for_each_lane(lane, (sin2 < V(kRefinedBelow<Real>)).mask(), [&](int at) {
     const Operator &row = (*rows_)[at], &other = (*strip_)[at];
-    if (row.slots[i].multiplicity != 1 || other.slots[j].multiplicity != 1) continue;
+    if (row.slots[i].multiplicity != 1 || other.slots[j].multiplicity != 1) return;
     const auto side_sine = [&](Side side) {
       const VectorView x = row.vector(side, i), y = other.vector(side, j).conjugated_if(crossed);
       const Complex product = kIsSingle<Real>
@@ -76,7 +83,7 @@ LanesOf<Real> GroundCosts<Real>::refine_small_angles(V sin2, int i, int j, int l
                  : small_sine_squared(x, y, product, row.stride);
     };
     values[at - lane] = static_cast<Real>(joint_sine_squared(side_sine(kRight), side_sine(kLeft)));
-  }
+  });
   return load(values);
 }
 
@@ -131,45 +138,98 @@ void GroundCosts<Real>::measure_slots(Formula formula, int i, int j_begin, int j
   }
 }
 
+// The chordal distance needs only the sum of the squared cosines, and so no angles.
 template <class Real>
-double GroundCosts<Real>::subspace_distance(int lane, int i, int j, bool crossed) const {
-  const Operator &a = (*rows_)[lane], &b = (*strip_)[lane];
-  const Eigenspace ours{a, i, false}, theirs{b, j, crossed};
-  const auto product = [&](Side side, int m, int n) {
-    return products_[side].at(a.shape, i + m, b.shape, j + n, lane, crossed);
-  };
-  if (metric_.grassmann != Grassmann::kChordal) {
-    return distance_by_angles(metric_, ours, theirs, product, routes_);
-  }
-  // The chordal distance needs only the sum of the squared cosines, and so no angles.
-  double cosines = 1;
+void GroundCosts<Real>::measure_chordal(int i, int j, bool crossed, int first) {
+  const Shape &a = rows_->shape(), &b = strip_->shape();
+  const int ours = (*rows_)[0].slots[i].multiplicity, theirs = (*strip_)[0].slots[j].multiplicity;
+  V cosines(1);
   for (const Side side : {kRight, kLeft}) {
-    double sum = 0;
-    for (int m = 0; m < ours.multiplicity(); ++m) {
-      for (int n = 0; n < theirs.multiplicity(); ++n) {
-        const double squared = squared_size(product(side, m, n));
-        sum += is_screen() ? at_most(squared, product_error_) : squared;
+    V sum(0);
+    for (int m = 0; m < ours; ++m) {
+      V part(0);
+      for (int n = 0; n < theirs; ++n) {
+        const auto [re, im] =
+            products_[side].template lanes_at<V>(a, i + m, b, j + n, first, crossed);
+        part += is_screen() ? at_most(re * re + im * im, V(product_error_)) : re * re + im * im;
       }
+      sum += part;
     }
     cosines *= sum;
   }
-  const double wider = std::max(ours.multiplicity(), theirs.multiplicity()), angles = wider * wider;
-  if (!is_screen() && angles - cosines < kRefinedBelow<Real> * angles) {
-    return close_chordal_distance(ours, theirs);
-  }
-  return std::sqrt(std::max(0.0, angles - cosines));
+  if (is_screen()) cosines *= V(1 + 4 * (ours + theirs) * kSingleRounding);
+  const V angles(std::max(ours * ours, theirs * theirs)), squared = angles - cosines;
+  Real* out = distances_.data() + index(i, j, crossed);
+  store(out + first, xsimd::sqrt(xsimd::max(V(0), squared)));
+  if (is_screen()) return;
+  for_each_lane(first, (squared < V(kRefinedBelow<Real>) * angles).mask(), [&](int lane) {
+    out[lane] = static_cast<Real>(
+        close_chordal_distance({(*rows_)[lane], i, false}, {(*strip_)[lane], j, crossed}));
+  });
 }
 
 template <class Real>
-void GroundCosts<Real>::measure_subspaces(int lane) {
-  const Operator &a = (*rows_)[lane], &b = (*strip_)[lane];
+void GroundCosts<Real>::measure_planes(int i, int j, bool crossed, int first) {
+  if constexpr (!kIsSingle<Real>) {  // which takes eigenspaces under the chordal metric only
+    std::array<Lanes, 2> sides[2];
+    for (const Side side : {kRight, kLeft}) {
+      PlaneProducts products;
+      for (int m = 0; m < (*rows_)[0].slots[i].multiplicity; ++m) {
+        for (int n = 0; n < (*strip_)[0].slots[j].multiplicity; ++n) {
+          const auto [re, im] = products_[side].template lanes_at<V>(
+              rows_->shape(), i + m, strip_->shape(), j + n, first, crossed);
+          products[m][n] = {re, im};
+        }
+      }
+      sides[side] = plane_cosines_squared(products);
+    }
+    constexpr int kAngles = 4;
+    double sines[kAngles][kLanes], cosines[kAngles][kLanes];
+    for (int k = 0; k < kAngles; ++k) {
+      const V cos2 = xsimd::min(V(1), sides[kRight][k / 2] * sides[kLeft][k % 2]);
+      store(cosines[k], cos2);
+      store(sines[k], 1.0 - cos2);
+    }
+    for_each_lane(first, (load(sines[0]) < kSmallSineSquared).mask(), [&](int lane) {
+      const Eigenspace a{(*rows_)[lane], i, false}, b{(*strip_)[lane], j, crossed};
+      const auto right = plane_sines_squared(a, b, kRight), left = plane_sines_squared(a, b, kLeft);
+      for (int k = 0, at = lane - first; k < kAngles; ++k) {
+        if (sines[k][at] >= kSmallSineSquared) continue;
+        sines[k][at] = joint_sine_squared(right[k / 2], left[k % 2]);
+        cosines[k][at] = 1 - sines[k][at];
+      }
+    });
+    V squared(0);
+    with_grassmann(metric_, [&](auto formula) {
+      for (int k = 0; k < kAngles; ++k) {
+        const V share = formula(load(sines[k]), load(cosines[k]));
+        squared += share * share;
+      }
+    });
+    store(distances_.data() + index(i, j, crossed) + first, xsimd::sqrt(squared));
+  }
+}
+
+template <class Real>
+void GroundCosts<Real>::measure_subspaces() {
+  const Operator &a = (*rows_)[0], &b = (*strip_)[0];
+  const auto measure_vector = [&](int i, int j, bool crossed, int first) {
+    if (metric_.grassmann == Grassmann::kChordal) return measure_chordal(i, j, crossed, first);
+    if (a.slots[i].multiplicity <= 2 && b.slots[j].multiplicity <= 2)
+      return measure_planes(i, j, crossed, first);
+    for_each_lane(first, (1u << kLanesOf<Real>)-1, [&](int lane) {
+      routes_.add(kSvdRoute);
+      distances_.data()[index(i, j, crossed) + lane] = static_cast<Real>(
+          distance_by_svd(metric_, {(*rows_)[lane], i, false}, {(*strip_)[lane], j, crossed}));
+    });
+  };
   for (int i = 0; i < a.shape.slots(); i += a.slots[i].multiplicity) {
     for (int j = 0; j < b.shape.slots(); j += b.slots[j].multiplicity) {
       if (a.slots[i].multiplicity == 1 && b.slots[j].multiplicity == 1) continue;
       const bool crosses = is_crossed(i >= a.shape.real_slots, j >= b.shape.real_slots);
-      for (int crossed = 0; crossed <= int{crosses}; ++crossed) {
-        distances_.data()[index(i, j, crossed) + lane] =
-            static_cast<Real>(subspace_distance(lane, i, j, crossed));
+      for (int first = 0; first < strip_->lanes(); first += kLanesOf<Real>) {
+        measure_vector(i, j, false, first);
+        if (crosses) measure_vector(i, j, true, first);
       }
     }
   }
@@ -204,7 +264,7 @@ void GroundCosts<Real>::measure(const Strip<Real>& rows, const Strip<Real>& stri
     }
   });
   if (products && (rows.shape().has_subspaces || strip.shape().has_subspaces)) {
-    for (int lane = first_lane; lane < strip.size(); ++lane) measure_subspaces(lane);
+    measure_subspaces();
   }
 }
 

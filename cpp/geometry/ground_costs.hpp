@@ -75,8 +75,13 @@ class GroundCosts {
   template <class Formula, bool ComplexRow, bool ComplexColumn, bool Crossed>
   void measure_slots(Formula formula, int i, int j_begin, int j_end);
   V refine_small_angles(V sin2, int i, int j, int lane, bool crossed) const;
-  void measure_subspaces(int lane);
-  double subspace_distance(int lane, int i, int j, bool crossed) const;
+  // Calls visit(lane) for the lanes of a vector that are in the mask, and are needed.
+  template <class Visit>
+  void for_each_lane(int first, std::uint64_t mask, Visit visit) const;
+  void measure_subspaces();
+  // Each writes the distances between the eigenspaces at slots i and j, for the vector at `first`.
+  void measure_chordal(int i, int j, bool crossed, int first);
+  void measure_planes(int i, int j, bool crossed, int first);
 
   const Metric& metric_;
   const bool is_screen_;

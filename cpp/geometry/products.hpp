@@ -5,6 +5,7 @@
 // in place and the other from panels that are packed once for thousands of products.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "geometry/lookahead.hpp"
@@ -49,15 +50,28 @@ struct ProductBlock {
     return values + row_column * row_step + panel_column * column_step;
   }
 
-  // The inner product of row slot i with slot j of one operator, or with its conjugate.
-  Complex at(const Shape& rows, int i, const Shape& columns, int j, int lane, bool crossed) const {
+  // The inner product of row slot i with slot j of the operator in a lane, or with its conjugate:
+  // its real and imaginary parts. For a vector type, those of the lanes from there on.
+  template <class Number>
+  std::pair<Number, Number> lanes_at(const Shape& rows, int i, const Shape& columns, int j,
+                                     int lane, bool crossed) const {
     const Real* ac = at(rows.column_of(i), columns.column_of(j)) + lane;
+    const auto read = [ac](bool exists, std::ptrdiff_t offset) -> Number {
+      if constexpr (std::is_floating_point_v<Number>) {
+        return exists ? ac[offset] : 0;
+      } else {
+        return exists ? load(ac + offset) : Number(0);
+      }
+    };
     const bool has_b = i >= rows.real_slots, has_d = j >= columns.real_slots;
-    const double sign = crossed ? -1 : 1;
-    const double ad = has_d ? sign * ac[column_step] : 0;
-    const double bc = has_b ? ac[row_step] : 0;
-    const double bd = has_b && has_d ? sign * ac[row_step + column_step] : 0;
-    return {*ac + bd, ad - bc};
+    const Number sign(crossed ? -1 : 1);
+    const Number ad = sign * read(has_d, column_step), bc = read(has_b, row_step);
+    const Number bd = sign * read(has_b && has_d, row_step + column_step);
+    return {read(true, 0) + bd, ad - bc};
+  }
+  Complex at(const Shape& rows, int i, const Shape& columns, int j, int lane, bool crossed) const {
+    const auto [re, im] = lanes_at<double>(rows, i, columns, j, lane, crossed);
+    return {re, im};
   }
 };
 

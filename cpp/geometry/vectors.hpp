@@ -32,6 +32,7 @@ struct ComplexLanes {
     return {re - factor.real() * other.re + factor.imag() * other.im,
             im - factor.real() * other.im - factor.imag() * other.re};
   }
+  Lanes squared() const { return re * re + im * im; }
   Complex sum() const { return {xsimd::reduce_add(re), xsimd::reduce_add(im)}; }
 };
 

@@ -196,7 +196,9 @@ class Folder {
     shape.unit_masses = !shape.has_subspaces && (shape.closed || !shape.has_twins);
     for (int slot = 0; slot < shape.slots(); ++slot) {
       shape.unit_masses &= out_.slots[slot].mass == shape.unit_mass(slot);
-      if (shape.has_subspaces) shape.pattern = 31 * shape.pattern + out_.slots[slot].multiplicity;
+      if (shape.has_subspaces && slot < kPatternSlots && out_.slots[slot].multiplicity > 0) {
+        shape.pattern |= 1u << slot;
+      }
     }
   }
 

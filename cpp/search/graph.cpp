@@ -101,7 +101,8 @@ class Walker {
     for (const auto& [key, index] : candidates_) strips_.add(members[index], index);
     const Operator* row = &request_.x[query];
     for (Index start = 0, end = 0; start < strips_.size(); start = end) {
-      while (end < strips_.size() && candidates_[end].first == candidates_[start].first) ++end;
+      while (end < strips_.size() && are_alike(*strips_.operators[end], *strips_.operators[start]))
+        ++end;
       worker_->process({{{&row, 1}, {&query, 1}}, strips_.all().slice(start, end - start)});
     }
     worker_->finish();

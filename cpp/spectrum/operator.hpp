@@ -1,6 +1,7 @@
 // The packed, immutable form of one spectrum.
 #pragma once
 
+#include <algorithm>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -59,7 +60,8 @@ struct Shape {
   bool closed = false;         // the measure is its own conjugate, so slots are its orbits
   bool has_subspaces = false;  // some atom is a repeated eigenvalue
   bool unit_masses = false;    // real slots have mass 1, complex ones complex_slot_mass()
-  std::uint32_t pattern = 0;   // a hash of the multiplicities, where there are subspaces
+  std::uint32_t pattern =
+      0;  // with subspaces, a bit for each of the first slots that begins an atom
 
   int slots() const { return real_slots + complex_slots; }
   int columns() const { return real_slots + 2 * complex_slots; }
@@ -111,6 +113,15 @@ struct Operator {
     return atom.conjugated ? std::conj(slots[atom.slot].eigenvalue) : slots[atom.slot].eigenvalue;
   }
 };
+
+inline constexpr int kPatternSlots = 32;
+
+// Whether two operators can lie in the lanes of one vector.
+inline bool are_alike(const Operator& a, const Operator& b) {
+  return a.shape.key() == b.shape.key() &&
+         (!a.shape.has_subspaces || a.shape.slots() <= kPatternSlots ||
+          std::ranges::equal(a.slots, b.slots, {}, &Slot::multiplicity, &Slot::multiplicity));
+}
 
 using Operators = std::span<const Operator* const>;
 

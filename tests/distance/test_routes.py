@@ -54,6 +54,14 @@ def test_nearest_screens_and_prunes():
     assert taken["double"] < 1500 * 4
 
 
+def test_large_systems_whose_multiplicities_differ_only_at_the_end():
+    random = np.random.default_rng(0)
+    values = [np.repeat(-random.uniform(size=35), [1] * 33 + end) for end in ([2, 4], [3, 3]) * 4]
+    X = sgot.Spectra.from_arrays(values, right=random.standard_normal((8, 39, 39)))
+    expected = [sgot.distance(X[0], other) for other in X]
+    assert_allclose(sgot.pairwise(X[:1], X)[0], expected, atol=1e-14)
+
+
 def symmetric_generators(multiplicity, turn):
     """Each has a real eigenvalue and a pair, both repeated, in bases `turn` apart."""
     random = np.random.default_rng(multiplicity)
