@@ -21,9 +21,10 @@ TUNED_K = 10
 _LANDMARKS_PER_ROOT, _STARTS = 3, 8
 # Where this share of the members must be landmarks, a graph saves little.
 _MOST_LANDMARKS = 0.2
-_PROBING_BEAM = 8
 # An index is tuned on its own members, and other queries lie further from their neighbours.
-_MARGIN, _NARROWEST_BEAM = 2, 32
+_SPARE_PLACES = 24
+# Most members find themselves by a narrow walk, and only the rest take a wide one.
+_PROBING_BEAMS = 8, 64
 # A wide walk measures about this many distances for each place in its beam.
 _DISTANCES_PER_PLACE = 4
 
@@ -77,14 +78,13 @@ class Segment:
         for lists in improving_lists(within, threads, progress, random):
             segment = cls(spectra, lists.neighbours.astype(np.int32), landmarks, 0, 1.0)
             segment._mark_unreached(within, threads, random)
-            landmarks = segment.landmarks
-            if len(landmarks) > _MOST_LANDMARKS * size:
+            if len(segment.landmarks) > _MOST_LANDMARKS * size:
                 break
             trial = segment._walks(queries, threads)._replace(selves=selves)
             # Each draw of groups makes all later queries quicker, but less so than the one before.
             beam = sample.choose_beam(trial, min(lists.spent / 2, size / WALK_COST))
             if beam is not None:
-                segment.beam = beam if selves is None else max(_MARGIN * beam, _NARROWEST_BEAM)
+                segment.beam = beam if selves is None else beam + _SPARE_PLACES
                 segment.recall = sample.recall(trial, segment.beam)
                 return segment
         return cls.without_graph(spectra)
@@ -102,9 +102,11 @@ class Segment:
         for nearest_few in DEGREE, DEGREE // 4:
             firsts = order[self.neighbours[:, :nearest_few]].min(axis=1)
             tried = np.flatnonzero(order <= firsts)
-            walks = self._walks(job._replace(x=take(self.spectra, tried)), threads)
-            (distances, _), _ = walks.run(1, _PROBING_BEAM, threads)
-            self._set_landmarks(np.union1d(self.landmarks, tried[distances[:, 0] > 0]))
+            for beam in _PROBING_BEAMS:
+                walks = self._walks(job._replace(x=take(self.spectra, tried)), threads)
+                (distances, _), _ = walks.run(1, beam, threads)
+                tried = tried[distances[:, 0] > 0]
+            self._set_landmarks(np.union1d(self.landmarks, tried))
 
     def _set_landmarks(self, landmarks: Array) -> None:
         self.landmarks, self._landmark_spectra = landmarks, take(self.spectra, landmarks)
