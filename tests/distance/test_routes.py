@@ -82,9 +82,14 @@ def test_symmetric_systems(grassmann, multiplicity, turn):
     with routes_taken() as taken:
         found = sgot.pairwise(X, grassmann=grassmann)
     assert (taken["svd"] == 0) == (grassmann == "chordal" or multiplicity == 2)
+    if turn == 0:  # like modes share their eigenspaces, so only their eigenvalues cost anything
+        values = np.array([each.eigenvalues[np.argsort(each.eigenvalues.imag)] for each in X])
+        assert_allclose(found[0], np.abs(values - values[0]).mean(axis=1) / 2, rtol=0, atol=1e-13)
+        return
     measures = [reference.measure(each.eigenvalues, each.right, each.left) for each in X]
     expected = [
         reference.distance(measures[0], other, eta=0.5, grassmann=grassmann)
         for other in measures[1:]
     ]
-    assert_allclose(found[0, 1:], expected, rtol=1e-12)
+    # The reference takes arc cosines, whose error grows as the angles shrink.
+    assert_allclose(found[0, 1:], expected, rtol=1e-12, atol=1e-15 / turn)
