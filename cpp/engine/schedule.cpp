@@ -14,6 +14,8 @@ namespace {
 constexpr Index kWindow = 4096;
 constexpr int kStripPanels = 384 / Panels<double>::kWidth;
 constexpr int kTileColumns = 64;
+// A strip of two operators would go to the solver for lone pairs.
+constexpr Index kFewestVectors = kLanes > 2 ? 1 : 2;
 constexpr double kStripBytes = 16 << 20;
 constexpr double kTaskFlops = 5e7;
 // The numbers in one lane's vectors. Up to the first, a paired tile takes several vectors of pairs.
@@ -97,8 +99,8 @@ Index Schedule::strip_capacity(const Operator& first) const {
   const int columns = first.shape.columns();
   const Index panels = std::max(1, kStripPanels / columns);
   const auto affordable = static_cast<Index>(kStripBytes / (16.0 * columns * first.dim));
-  return std::clamp<Index>(affordable, 1,
-                           lanes_ * (columns > 32 ? 1 : panels * Panels<double>::kVectors));
+  return std::clamp<Index>(
+      affordable, 1, lanes_ * (columns > 32 ? kFewestVectors : panels * Panels<double>::kVectors));
 }
 
 void Schedule::cut_strips() {
@@ -150,8 +152,9 @@ void Schedule::pair_up(Index task, Tiles& tiles) const {
   for (Index start = 0, stop = 0; start < tiles.rows.size(); start = stop) {
     const Operator &a = *tiles.rows.operators[start], &b = *tiles.columns.operators[start];
     const Index numbers = Index{a.stride} * (a.shape.columns() + b.shape.columns());
-    const Index capacity =
-        numbers > kLargestPairedTile ? 1 : lanes_ * std::max<Index>(1, kSmallPairedTile / numbers);
+    const Index capacity = numbers > kLargestPairedTile
+                               ? 1
+                               : lanes_ * std::max(kFewestVectors, kSmallPairedTile / numbers);
     while (stop < std::min(tiles.rows.size(), start + capacity) &&
            are_alike(*tiles.rows.operators[stop], a) &&
            are_alike(*tiles.columns.operators[stop], b))
