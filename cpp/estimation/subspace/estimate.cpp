@@ -81,8 +81,22 @@ class Estimator {
     return std::min(settings_.fastest / pace_, shown);
   }
 
+  // Whether each output is constant but for one sample. Modes fitted to that would be rounding.
+  bool has_only_impulses() const {
+    if (series_.samples() < kFewestSamplesOfASystem) return false;
+    for (Index channel = 0; channel < series_.outputs; ++channel) {
+      const auto values = series_.values.row(channel);
+      const S usual = values[0] == values[1] ? values[0] : values[2];
+      int others = 0;
+      for (Index t = 0; t < series_.samples(); ++t) {
+        if (values[t] != usual && ++others > 1) return false;
+      }
+    }
+    return true;
+  }
+
   ModalSystem find_system(LaggedProducts<S>& products, Overlap<S>& overlap) {
-    if (cleaned_.deviations.head(layout_.outputs).isZero(0)) {
+    if (cleaned_.deviations.head(layout_.outputs).isZero(0) || has_only_impulses()) {
       return ModalSystem(Route::kExact, series_.outputs, 0);
     }
     if (layout_.carried == 0) drop_noise(series_, products, loadings_);
