@@ -6,6 +6,8 @@ from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
+
 from sgot._distance.batches import Comparison
 from sgot._out_of_core.layout import Block, Grid
 from sgot._spectrum.spectra import Spectra
@@ -51,11 +53,11 @@ def _run_block(
 
 def _scatter(client: Any, spectra: Spectra, grid: Grid, indices: set[int]) -> dict[int, Any]:
     """Dask then copies a part to a worker when that first needs it, and keeps it there."""
-    order = sorted(indices)
+    order, everything = sorted(indices), np.arange(len(spectra))
     futures: list[Any] = []
     while len(futures) < len(order):
         batch = order[len(futures) :][: _wait_for_workers(client)]  # one part for each worker
-        parts = [Spectra._of(spectra[grid.span(k)]._operators) for k in batch]
+        parts = [spectra._bare(everything[grid.span(k)]) for k in batch]
         try:
             futures += client.scatter(parts, hash=False)
         except TimeoutError:

@@ -62,12 +62,12 @@ def search_within(
         return search_exactly(job, k, threads, progress)
     sample = Sample(job, k, threads, random)
     # Without links a walk only measures its seeds, which may be good enough already.
-    unlinked = graph_of(np.full((size, 1), -1))
+    unlinked = np.full((size, 1), -1)
     for neighbours, order, spent in improving_lists(job, threads, progress, random):
         # Walks that take much longer than the groups so far would gain from more groups.
         most_effort = min(spent / WALK_COST + _LEAST_EFFORT * k, size / 2 / WALK_COST)
-        for graph in unlinked, graph_of(neighbours):
-            walks = Walks(job._replace(y=job.x), graph, neighbours, np.arange(size))
+        for links in unlinked, neighbours:
+            walks = Walks(job._replace(y=job.x), graph_of(links), neighbours, np.arange(size))
             trial = walks.part(sample.queries)
             if (beam := sample.choose_beam(trial, most_effort)) is None:
                 continue

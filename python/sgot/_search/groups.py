@@ -6,7 +6,6 @@ import numpy as np
 
 from sgot._distance.batches import Comparison
 from sgot._native.core import core
-from sgot._spectrum.spectra import Spectra
 from sgot._support.aliases import Array
 
 # All pairs of a group are measured. At this size its strips fill their vectors.
@@ -31,7 +30,7 @@ def overlapping_groups(
         followed = _LEADERS_FOLLOWED[level] if level < len(_LEADERS_FOLLOWED) else 1
         count = min(_MOST_LEADERS, int(followed * len(members) / (_AIMED_FILL * LARGEST_GROUP)))
         leaders = random.choice(members, count, replace=False)
-        part = job._replace(x=take(job.x, members), y=take(job.x, leaders))
+        part = job._replace(x=job.x._bare(members), y=job.x._bare(leaders))
         choices = part.run(core.nearest, threads, None, followed, core.Search.rough)[1].ravel()
         followers = members[np.argsort(choices, kind="stable") // followed]
         for group in np.split(followers, np.cumsum(np.bincount(choices))[:-1]):
@@ -42,8 +41,3 @@ def overlapping_groups(
                 yield from cut(group, level + 1)
 
     return list(cut(np.arange(len(job.x)), 0))
-
-
-def take(spectra: Spectra, indices: Array) -> Spectra:
-    """Quicker than indexing, which also picks the names."""
-    return Spectra._of(spectra._operators.take(indices))

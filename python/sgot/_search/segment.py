@@ -8,7 +8,6 @@ from sgot._distance.batches import Comparison
 from sgot._native.core import core
 from sgot._search.approximate import DEGREE, FEWEST_MEMBERS, improving_lists
 from sgot._search.exact import Neighbors, search_exactly
-from sgot._search.groups import take
 from sgot._search.walks import WALK_COST, Sample, Walks, complete, graph_of
 from sgot._spectrum.spectra import Spectra
 from sgot._support import checks
@@ -72,7 +71,7 @@ class Segment:
             return cls.without_graph(spectra)
         landmarks = np.sort(random.choice(size, _LANDMARKS_PER_ROOT * math.isqrt(size), False))
         sample = Sample(job, k, threads, random)
-        queries = job._replace(x=take(job.x, sample.queries))
+        queries = job._replace(x=job.x._bare(sample.queries))
         selves = sample.queries if job.y is None else None
         within = job._replace(x=spectra, y=None)
         for lists in improving_lists(within, threads, progress, random):
@@ -103,13 +102,13 @@ class Segment:
             firsts = order[self.neighbours[:, :nearest_few]].min(axis=1)
             tried = np.flatnonzero(order <= firsts)
             for beam in _PROBING_BEAMS:
-                walks = self._walks(job._replace(x=take(self.spectra, tried)), threads)
+                walks = self._walks(job._replace(x=self.spectra._bare(tried)), threads)
                 (distances, _), _ = walks.run(1, beam, threads)
                 tried = tried[distances[:, 0] > 0]
             self._set_landmarks(np.union1d(self.landmarks, tried))
 
     def _set_landmarks(self, landmarks: Array) -> None:
-        self.landmarks, self._landmark_spectra = landmarks, take(self.spectra, landmarks)
+        self.landmarks, self._landmark_spectra = landmarks, self.spectra._bare(landmarks)
 
     def _walks(self, job: Comparison, threads: int | None) -> Walks:
         to_landmarks = job._replace(y=self._landmark_spectra)

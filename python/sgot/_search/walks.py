@@ -8,7 +8,6 @@ import numpy as np
 from sgot._distance.batches import Comparison
 from sgot._native.core import core
 from sgot._search.exact import Neighbors, search_exactly
-from sgot._search.groups import take
 from sgot._search.lists import Lists, without
 from sgot._support.aliases import Array
 
@@ -38,7 +37,7 @@ class Walks(NamedTuple):
 
     def part(self, chosen: Array) -> "Walks":
         selves = None if self.selves is None else self.selves[chosen]
-        job = self.job._replace(x=take(self.job.x, chosen))
+        job = self.job._replace(x=self.job.x._bare(chosen))
         return Walks(job, self.graph, self.seeds[chosen], selves)
 
     def run(
@@ -93,7 +92,7 @@ def complete(job: Comparison, found: Neighbors, threads: int | None) -> Neighbor
 
 
 def exact_lists(job: Comparison, queries: Array, k: int, threads: int | None) -> Lists:
-    part = job._replace(x=take(job.x, queries), y=job.columns)
+    part = job._replace(x=job.x._bare(queries), y=job.columns)
     if job.y is not None:
         return search_exactly(part, k, threads)
     return without(search_exactly(part, k + 1, threads), queries)

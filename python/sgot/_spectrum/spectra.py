@@ -126,6 +126,10 @@ class Spectra(Packed):
         starts = None if self._starts is None else self._starts[chosen]
         return kind._of(self._operators.take(chosen), self._recipe, names, starts)
 
+    def _bare(self, indices: Array) -> "Spectra":
+        """Only the operators of these items, which is all that a job of the core reads."""
+        return Spectra._of(self._operators.take(indices))
+
     def __repr__(self) -> str:
         if len(self) == 0:
             return "Spectra(empty)"
